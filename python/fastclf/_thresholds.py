@@ -1,0 +1,182 @@
+"""Count metrics at every threshold, and the threshold where one is best."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fastclf import _core
+from fastclf._arithmetic import divide
+from fastclf._binary import BinaryScores
+from fastclf._containers import as_array
+from fastclf._errors import invalid_parameter
+from fastclf._inputs import as_labels, as_scores, as_weights, vector
+from fastclf._label_rows import StackedCells
+from fastclf._options import check_real
+from fastclf._parameters import documented
+from fastclf._stacks import metric_name
+from fastclf._tallies import Cells
+from fastclf._types import Array, Column, Data
+
+#: The count metrics that give one number, and whether more is better.
+COUNT_METRICS = {
+    **dict.fromkeys(("accuracy_score", "balanced_accuracy_score", "cohen_kappa_score"), True),
+    **dict.fromkeys(("f1_score", "fbeta_score", "jaccard_score", "matthews_corrcoef"), True),
+    **dict.fromkeys(("precision_score", "recall_score"), True),
+    **dict.fromkeys(("hamming_loss", "zero_one_loss"), False),
+}
+#: Thresholds per step: the formula's temporaries then stay in cache.
+_AT_ONCE = 1 << 14
+
+
+def binary_cells(counts: Array) -> Cells:
+    """tn, fp, fn and tp, along the last axis, as the cells of classes 0 and 1."""
+    return Cells([0, 1], np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), counts)
+
+
+def _stacks(fp: Array, tp: Array, *, undefined_is_nan: bool) -> Iterator[StackedCells]:
+    for start in range(0, len(fp), _AT_ONCE):
+        alarms, hits = fp[start : start + _AT_ONCE], tp[start : start + _AT_ONCE]
+        counts = np.array([fp[-1] - alarms, alarms, tp[-1] - hits, hits]).T
+        yield StackedCells(binary_cells(counts), undefined_is_nan=undefined_is_nan)
+
+
+@documented(
+    y_true="The true labels.",
+    y_score="Scores that rise with the label 1.",
+    metric_func="A function of `y_true` and 0/1 predictions.",
+    metric_params="Options for `metric_func`.",
+)
+def metric_at_thresholds(
+    y_true: Data,
+    y_score: Data,
+    metric_func: Callable[..., Any],
+    *,
+    sample_weight: Data = None,
+    metric_params: dict[str, Any] | None = None,
+) -> tuple[Array, Array]:
+    """A metric of the predictions `score >= threshold`, and the thresholds, falling.
+
+    A fastclf count metric on 0/1 labels takes one sort in all. Any other function is called once
+    per threshold.
+
+    Examples
+    --------
+    >>> from fastclf import recall_score
+    >>> values, thresholds = metric_at_thresholds([0, 1, 1], [1, 2, 3], recall_score)
+    >>> values.tolist(), thresholds.tolist()
+    ([0.5, 1.0, 1.0], [3, 2, 1])
+    """
+    name = metric_name(metric_func)
+    if not (metric_params is None or isinstance(metric_params, dict)):
+        raise invalid_parameter("metric_params", "a dict", metric_params)
+    options = metric_params or {}
+    labels, scores = as_labels(y_true, "y_true"), vector(as_scores(y_score, "y_score"), "y_score")
+    weights = as_weights(sample_weight, may_be_column=True)
+    several = name in ("precision_recall_fscore_support", "class_likelihood_ratios")
+    stackable = (name in COUNT_METRICS or several) and "sample_weight" not in options
+    if stackable and _core.classes(labels, "y_true", 3) == [0, 1]:
+        fp, tp, thresholds, *sizes = BinaryScores(
+            (labels, [0, 1], 1, False), scores, weights
+        ).curve("counts")
+        if all(sizes):
+            parts = [
+                metric_func(stack, None, **options)
+                for stack in _stacks(fp, tp, undefined_is_nan=False)
+            ]
+            if not (several and parts[0][-1] is None):
+                return np.concatenate(
+                    [np.stack(part, 1) if several else part for part in parts]
+                ), thresholds
+    return _one_call_per_threshold(labels, scores, weights, metric_func, options)
+
+
+def _one_call_per_threshold(
+    labels: Column,
+    scores: Column,
+    weights: Column | None,
+    metric: Callable[..., Any],
+    options: dict[str, Any],
+) -> tuple[Array, Array]:
+    everyone = np.broadcast_to(0, len(labels))
+    thresholds = BinaryScores((everyone, [0], 0, False), scores, weights).curve("levels").thresholds
+    truth, values = as_array(labels, "y_true"), as_array(scores, "y_score")
+    if truth.dtype.kind == "f" and not np.isfinite(truth).all():
+        raise ValueError(
+            f"y_true has a value that is not finite at row {np.isfinite(truth).argmin()}"
+        )
+    if weights is not None:
+        factors = as_array(weights, "sample_weight").astype(float)
+        truth, values = truth[factors != 0], values[factors != 0]
+        options = {**options, "sample_weight": factors[factors != 0]}
+    found = [metric(truth, (values >= cut).astype(np.int32), **options) for cut in thresholds]
+    return np.asarray(found), thresholds
+
+
+def best_cut(
+    rows: BinaryScores,
+    metric: Callable[..., Any] | None,
+    costs: tuple[float | None, float | None],
+    limits: dict[str, float | None],
+    options: dict[str, Any],
+) -> tuple[Any, float, Array]:
+    """The best threshold that meets the limits, its value, and its tn, fp, fn and tp."""
+    objective, sign = _objective(metric, costs, options)
+    asked = {name: limit for name, limit in limits.items() if limit is not None}
+    for name, limit in asked.items():
+        check_real(name, limit, 0, 1)
+    fp, tp, thresholds, positives, negatives = rows.curve("counts")
+    # An infinite threshold, which predicts no positive at all, is a candidate too.
+    fp, tp = np.concatenate([[0.0], fp]), np.concatenate([[0.0], tp])
+    best: tuple[float, int, Array] | None = None
+    for step, stack in enumerate(_stacks(fp, tp, undefined_is_nan=True)):
+        counts = stack.cells.counts
+        alarms, hits = counts[:, 1], counts[:, 3]
+        values = sign * objective(stack)
+        if np.ndim(values) != 1:
+            raise ValueError("best_threshold needs one value per threshold; choose an average")
+        allowed = ~np.isnan(values)
+        if "min_precision" in asked:
+            allowed &= divide(hits, hits + alarms) >= asked["min_precision"]
+        if "min_recall" in asked:
+            allowed &= divide(hits, positives) >= asked["min_recall"]
+        if "max_fpr" in asked:
+            allowed &= divide(alarms, negatives) <= asked["max_fpr"]
+        place = int(np.where(allowed, values, -math.inf).argmax())
+        if allowed[place] and (best is None or values[place] > best[0]):
+            best = values[place], step * _AT_ONCE + place, counts[place]
+    if best is None:
+        wishes = " and ".join(f"{name}={limit}" for name, limit in asked.items())
+        raise ValueError(
+            f"no threshold meets {wishes}"
+            if asked
+            else "the metric is undefined at every threshold"
+        )
+    value, place, counts = best
+    return thresholds[place - 1].item() if place else math.inf, float(sign * value) + 0.0, counts
+
+
+def _objective(
+    metric: Callable[..., Any] | None,
+    costs: tuple[float | None, float | None],
+    options: dict[str, Any],
+) -> tuple[Callable[[StackedCells], Array], int]:
+    """What to compute at each threshold, and 1 to seek its maximum or -1 its minimum."""
+    if (metric is None) == (costs == (None, None)):
+        raise ValueError("pass either a metric, such as fastclf.f1_score, or cost_fp and cost_fn")
+    if metric is not None:
+        name = metric_name(metric)
+        if name not in COUNT_METRICS:
+            raise invalid_parameter(
+                "metric", "one of fastclf's " + ", ".join(COUNT_METRICS), metric
+            )
+        return lambda stack: metric(stack, None, **options), 1 if COUNT_METRICS[name] else -1
+    if options:
+        raise TypeError(f"unexpected option {next(iter(options))!r}: a cost takes none")
+    cost_fp, cost_fn = (1 if cost is None else cost for cost in costs)
+    check_real("cost_fp", cost_fp, 0, math.inf, "[)")
+    check_real("cost_fn", cost_fn, 0, math.inf, "[)")
+    return lambda stack: cost_fp * stack.cells.counts[:, 1] + cost_fn * stack.cells.counts[:, 2], -1

@@ -1,0 +1,204 @@
+//! A view of numbers in foreign memory, whatever their layout, read through one loop.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Dtype, Scalar};
+use crate::simd::{prefetch, vectorized};
+
+/// Values that are not stored as a plain slice are gathered this many at a time.
+const GATHERED: usize = 256;
+
+/// Where the cells of a matrix lie. A vector is a matrix of width 1.
+#[derive(Debug, Clone, Copy)]
+pub struct Grid<'a> {
+    start: *const u8,
+    rows: usize,
+    width: usize,
+    row_stride: isize,
+    column_stride: isize,
+    cell_size: usize,
+    memory: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: a grid only reads, and `Grid::new` demands that the memory outlives it.
+unsafe impl Send for Grid<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Grid<'_> {}
+
+impl<'a> Grid<'a> {
+    /// # Safety
+    /// For every row and column within `shape`, the `cell_size` bytes at their offset by `strides`
+    /// must stay readable for `'a`. Others may write to them: kernels copy a value before they
+    /// check it, and index with checks.
+    pub unsafe fn new(
+        start: *const u8,
+        [rows, width]: [usize; 2],
+        [row_stride, column_stride]: [isize; 2],
+        cell_size: usize,
+    ) -> Self {
+        Self { start, rows, width, row_stride, column_stride, cell_size, memory: PhantomData }
+    }
+
+    pub fn from_slice<T: Pod>(cells: &'a [T], width: usize) -> Self {
+        let size = size_of::<T>();
+        let strides = [(size * width) as isize, size as isize];
+        // SAFETY: `len / width` rows of `width` cells fit in the slice, which is borrowed for 'a.
+        unsafe { Self::new(cells.as_ptr().cast(), [cells.len() / width, width], strides, size) }
+    }
+
+    pub fn cells(&self) -> usize {
+        self.rows * self.width
+    }
+
+    pub fn cell_size(&self) -> usize {
+        self.cell_size
+    }
+
+    fn address(&self, row: usize, column: usize) -> *const u8 {
+        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
+        self.start.wrapping_offset(offset)
+    }
+
+    /// The bytes of one cell, counted row by row.
+    #[inline(always)]
+    pub fn bytes(&self, index: usize) -> &'a [u8] {
+        assert!(index < self.cells());
+        let (row, column) =
+            if self.width == 1 { (index, 0) } else { (index / self.width, index % self.width) };
+        // SAFETY: the assertion keeps the cell within the shape promised to `new`.
+        unsafe { std::slice::from_raw_parts(self.address(row, column), self.cell_size) }
+    }
+
+    fn as_slice<T: Pod>(&self) -> Option<&'a [T]> {
+        let size = size_of::<T>() as isize;
+        let packed = (self.width == 1 || self.column_stride == size)
+            && (self.rows == 1 || self.row_stride == size * self.width as isize);
+        let plain = packed && self.cell_size == size_of::<T>() && self.cells() > 0;
+        // SAFETY: the cells were just checked to be adjacent, aligned and of `T`'s size, and any
+        // bits are a valid `T`.
+        (plain && self.start.cast::<T>().is_aligned())
+            .then(|| unsafe { std::slice::from_raw_parts(self.start.cast(), self.cells()) })
+    }
+
+    fn gather<T: Pod>(&self, start: usize, mut out: &mut [T]) {
+        assert!(start + out.len() <= self.cells() && size_of::<T>() == self.cell_size);
+        let (mut row, mut column) = (start / self.width, start % self.width);
+        while !out.is_empty() {
+            let (len, stride) = match self.width {
+                1 => (out.len(), self.row_stride),
+                width => (out.len().min(width - column), self.column_stride),
+            };
+            let (run, rest) = out.split_at_mut(len);
+            let mut cell = self.address(row, column);
+            for value in run {
+                // SAFETY: the assertion keeps every cell of the run within the grid.
+                *value = unsafe { cell.cast::<T>().read_unaligned() };
+                prefetch(cell.wrapping_offset(stride.wrapping_mul(GATHERED as isize)), 1);
+                cell = cell.wrapping_offset(stride);
+            }
+            (row, column, out) = (row + 1, 0, rest);
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Native,
+    ByteSwapped,
+    /// Arrow's booleans: a bit per value, after this many unused bits.
+    Bits {
+        skipped: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Numbers<'a> {
+    pub grid: Grid<'a>,
+    pub dtype: Dtype,
+    pub encoding: Encoding,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn native(grid: Grid<'a>, dtype: Dtype) -> Self {
+        Self { grid, dtype, encoding: Encoding::Native }
+    }
+
+    /// One column of a matrix.
+    pub fn column(&self, index: usize) -> Self {
+        assert!(index < self.grid.width);
+        Self { grid: Grid { start: self.grid.address(0, index), width: 1, ..self.grid }, ..*self }
+    }
+
+    pub fn get<T: Scalar>(&self, index: usize) -> T {
+        let mut value = [T::zeroed()];
+        self.decode(index, &mut value);
+        value[0]
+    }
+
+    /// Fills `out` with `convert` of the values from `start` on, and says if it accepted them all.
+    #[inline]
+    pub fn map<T: Scalar, O>(
+        &self,
+        start: usize,
+        out: &mut [O],
+        convert: impl Fn(T) -> (O, bool) + Copy,
+    ) -> bool {
+        let plain = self.grid.as_slice::<T>().filter(|_| self.encoding == Encoding::Native);
+        if let Some(values) = plain {
+            let values = &values[start..start + out.len()];
+            // The next block then arrives while the kernel works on this one.
+            prefetch(values.as_ptr_range().end.cast(), size_of_val(values));
+            return convert_all(values, out, convert);
+        }
+        let mut gathered = [Zeroable::zeroed(); GATHERED];
+        let mut accepted = true;
+        for (part, out) in out.chunks_mut(GATHERED).enumerate() {
+            let values = &mut gathered[..out.len()];
+            self.decode(start + part * GATHERED, values);
+            accepted &= convert_all(values, out, convert);
+        }
+        accepted
+    }
+
+    pub(super) fn decode<T: Scalar>(&self, start: usize, out: &mut [T]) {
+        match self.encoding {
+            Encoding::Native => self.grid.gather(start, out),
+            Encoding::ByteSwapped => {
+                self.grid.gather(start, out);
+                out.iter_mut().for_each(|value| bytemuck::bytes_of_mut(value).reverse());
+            }
+            Encoding::Bits { skipped } => {
+                let bits = self.grid.as_slice().unwrap_or_default();
+                unpack_bits(bits, skipped + start, bytemuck::cast_slice_mut(out));
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn convert_all<T: Copy, O>(values: &[T], out: &mut [O], convert: impl Fn(T) -> (O, bool)) -> bool {
+    vectorized!({
+        let mut accepted = true;
+        for (out, &value) in out.iter_mut().zip(values) {
+            let fine;
+            (*out, fine) = convert(value);
+            accepted &= fine;
+        }
+        accepted
+    })
+}
+
+/// One byte per bit, zero or not.
+fn unpack_bits(bits: &[u8], first: usize, out: &mut [u8]) {
+    let bit = |index: usize| bits[index / 8] & (1 << (index % 8));
+    let (head, body) = out.split_at_mut((first.next_multiple_of(8) - first).min(out.len()));
+    let (octets, tail) = body.as_chunks_mut::<8>();
+    let tail_start = first + head.len() + 8 * octets.len();
+    head.iter_mut().zip(first..).for_each(|(out, index)| *out = bit(index));
+    tail.iter_mut().zip(tail_start..).for_each(|(out, index)| *out = bit(index));
+    vectorized!(for (out, &byte) in octets.iter_mut().zip(&bits[first.div_ceil(8)..]) {
+        *out = (u64::from_le_bytes([byte; 8]) & 0x8040_2010_0804_0201).to_le_bytes();
+    });
+}

@@ -1,0 +1,142 @@
+//! The counting pass: checks labels, discovers classes and fills a table, all at once.
+
+use std::ops::Range;
+
+use super::survey::Survey;
+use super::tables::Table;
+use crate::column::{BLOCK, Classes, Column, Label, LabelReader};
+use crate::error::Result;
+use crate::pool::{self, TASK_ROWS};
+use crate::simd::vectorized;
+use crate::sum::{Count, Weight};
+
+/// Bytes of the wider column per block of flags.
+const FLAG_BLOCK_BYTES: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub struct Labelled<'a> {
+    pub truth: Column<'a>,
+    pub predicted: Column<'a>,
+    pub weights: Option<Column<'a>>,
+}
+
+/// Counts the first `cells` labels.
+pub fn scan<W: Weight, T: Table<W::Count>>(input: Labelled, cells: usize) -> Result<(Classes, T)> {
+    let Survey { classes, pair } =
+        Survey::new(&[input.truth, input.predicted], cells, T::longest_window(cells));
+    let codes = classes.codes();
+    let new_table = || T::new(codes, cells);
+    let new_scanner = || Scanner {
+        input,
+        classes: &classes,
+        readers: [input.truth, input.predicted].map(|column| LabelReader::new(column, &classes)),
+        pair: pair.filter(|_| W::IS_UNIT),
+        table: None,
+    };
+    let rows_per_table = pool::rows_per_table(cells, T::cells(codes, cells));
+    let task_rows = if W::IS_UNIT { TASK_ROWS } else { rows_per_table };
+    let tasks = pool::spans(0..cells, task_rows);
+    let (per_task, scanners) =
+        pool::run(cells.div_ceil(rows_per_table), tasks, new_scanner, |scanner, rows| {
+            let mut table = scanner.table.take().map_or_else(new_table, Ok)?;
+            scanner.count::<W>(rows, &mut table)?;
+            scanner.table = Some(table);
+            // Floats must add up in an order that does not depend on which thread took which task.
+            Ok(scanner.table.take_if(|_| !W::IS_UNIT))
+        })?;
+    let mut tables = per_task.into_iter().chain(scanners.into_iter().map(|s| s.table)).flatten();
+    let mut total = tables.next().map_or_else(new_table, Ok)?;
+    tables.try_for_each(|table| total.merge(table))?;
+    drop(tables);
+    Ok((classes, total))
+}
+
+struct Scanner<'a, T> {
+    input: Labelled<'a>,
+    classes: &'a Classes,
+    readers: [LabelReader<'a>; 2],
+    /// Dropped once a block holds a third label.
+    pair: Option<[i128; 2]>,
+    table: Option<T>,
+}
+
+impl<T> Scanner<'_, T> {
+    fn count<W: Weight>(&mut self, mut rows: Range<usize>, table: &mut T) -> Result<()>
+    where
+        T: Table<W::Count>,
+    {
+        if let Some(pair) = self.pair {
+            let counts = self.count_two_labels(pair, &mut rows);
+            let code = |flag: usize| self.classes.code(Label::Whole(pair[flag]));
+            for (cell, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+                table.add_pair(code(cell / 2)?, code(cell % 2)?, count.cast())?;
+            }
+            if rows.is_empty() {
+                return Ok(());
+            }
+            self.pair = None;
+        }
+        let (mut truth, mut predicted, mut weights) =
+            ([0; BLOCK], [0; BLOCK], [W::zeroed(); BLOCK]);
+        for block in pool::spans(rows, BLOCK) {
+            let len = block.len();
+            self.readers[0].read(block.start, &mut truth[..len])?;
+            self.readers[1].read(block.start, &mut predicted[..len])?;
+            W::read(self.input.weights, block.start, &mut weights[..len])?;
+            table.add(&mut truth[..len], &mut predicted[..len], &weights[..len])?;
+        }
+        Ok(())
+    }
+
+    /// The 2 x 2 matrix of the leading blocks that hold only `pair`, which leave `rows`.
+    /// Three sums stand in for the table, and vectorise where increments do not.
+    fn count_two_labels(&self, pair: [i128; 2], rows: &mut Range<usize>) -> [u64; 4] {
+        let Labelled { truth, predicted, .. } = self.input;
+        let size = |column: Column| column.dtype().map_or(1, |dtype| dtype.size());
+        let block_rows = FLAG_BLOCK_BYTES / size(truth).max(size(predicted));
+        let (mut t, mut p) = ([0; FLAG_BLOCK_BYTES], [0; FLAG_BLOCK_BYTES]);
+        let mut counts = [0; 4];
+        for block in pool::spans(rows.clone(), block_rows) {
+            let (t, p) = (&mut t[..block.len()], &mut p[..block.len()]);
+            if !(truth.flags(block.start, pair, t) && predicted.flags(block.start, pair, p)) {
+                break;
+            }
+            let [positives, alarms, hits] = flag_sums(t, p);
+            counts[0] += block.len() as u64 + hits - positives - alarms;
+            counts[1] += alarms - hits;
+            counts[2] += positives - hits;
+            counts[3] += hits;
+            rows.start = block.end;
+        }
+        counts
+    }
+}
+
+/// How many flags are set in `truth`, in `predicted` and in both.
+#[inline]
+pub fn flag_sums(truth: &[u8], predicted: &[u8]) -> [u64; 3] {
+    // Bytes that are 0 or 1 can be added eight at a time, 255 times before one overflows.
+    const PART: usize = 8 * 248;
+    let add_bytes = |word: u64| {
+        let pairs = (word & 0x00ff_00ff_00ff_00ff) + (word >> 8 & 0x00ff_00ff_00ff_00ff);
+        pairs.wrapping_mul(0x0001_0001_0001_0001) >> 48
+    };
+    vectorized!({
+        let mut totals = [0; 3];
+        for (truth, predicted) in truth.chunks(PART).zip(predicted.chunks(PART)) {
+            let ((t_words, t_rest), (p_words, p_rest)) = (truth.as_chunks(), predicted.as_chunks());
+            let mut sums = [0; 3];
+            let mut add = |t: u64, p: u64| sums = [sums[0] + t, sums[1] + p, sums[2] + (t & p)];
+            for (&t, &p) in t_words.iter().zip(p_words) {
+                add(u64::from_le_bytes(t), u64::from_le_bytes(p));
+            }
+            for (&t, &p) in t_rest.iter().zip(p_rest) {
+                add(t.into(), p.into());
+            }
+            for (total, sum) in totals.iter_mut().zip(sums) {
+                *total += add_bytes(sum);
+            }
+        }
+        totals
+    })
+}

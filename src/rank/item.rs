@@ -1,0 +1,192 @@
+//! A row as the ranking kernels move it around, and where such rows come from.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Simd, prelude::*, u32x8, u64x8};
+
+use crate::column::{BLOCK, Column, Truth};
+use crate::error::Result;
+use crate::pool;
+use crate::sum::{Count, Weight};
+
+/// Keys that one vector comparison looks at.
+pub const WINDOW: usize = 8;
+
+/// A score as an integer that falls as the score rises, so ascending keys are falling thresholds.
+pub trait Key: Pod + Ord + Send + Sync {
+    const MAX: Self;
+    fn narrow(key: u64) -> Self;
+    fn wide(self) -> u64;
+    fn count_below<S: Simd>(self, simd: S, window: &[Self; WINDOW]) -> usize;
+}
+
+macro_rules! keys {
+    ($($type:ty: $vector:ident),*) => {$(
+        impl Key for $type {
+            const MAX: Self = <$type>::MAX;
+            fn narrow(key: u64) -> Self {
+                key as Self
+            }
+            fn wide(self) -> u64 {
+                self.into()
+            }
+            #[inline(always)]
+            fn count_below<S: Simd>(self, simd: S, window: &[Self; WINDOW]) -> usize {
+                let below = $vector::from_slice(simd, window).simd_lt($vector::splat(simd, self));
+                below.to_bitmask().count_ones() as usize
+            }
+        }
+    )*};
+}
+keys!(u32: u32x8, u64: u64x8);
+
+#[derive(Clone, Copy, Zeroable)]
+pub struct Item<K, W, T = ()> {
+    pub key: K,
+    pub weight: W,
+    pub tag: T,
+}
+
+/// Something carried along with a row.
+pub trait Tag: Copy + Zeroable + Send + Sync + 'static {
+    /// Tags from a column of codes, or the row numbers if there is none.
+    fn read(codes: Option<Column>, start: usize, out: &mut [Self]) -> Result<()>;
+}
+
+impl Tag for () {
+    fn read(_: Option<Column>, _: usize, _: &mut [Self]) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Tag for i64 {
+    fn read(codes: Option<Column>, start: usize, out: &mut [Self]) -> Result<()> {
+        match codes {
+            Some(codes) => return codes.small_wholes(start, out),
+            None => out.iter_mut().zip(start as i64..).for_each(|(tag, row)| *tag = row),
+        }
+        Ok(())
+    }
+}
+
+/// Something for the positive class and for the negative one.
+#[derive(Debug, Clone, Copy, PartialEq, Zeroable)]
+pub struct Sides<T> {
+    pub positive: T,
+    pub negative: T,
+}
+
+impl<T> Sides<T> {
+    pub fn new(positive: T, negative: T) -> Self {
+        Self { positive, negative }
+    }
+
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Sides<U> {
+        Sides::new(convert(self.positive), convert(self.negative))
+    }
+}
+
+impl<C: Count> std::ops::Add for Sides<C> {
+    type Output = Self;
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self::new(self.positive + other.positive, self.negative + other.negative)
+    }
+}
+
+/// Fills up to `BLOCK` items from a row on, and flags the positive ones with 1.
+pub type Reader<'a, I> = Box<dyn FnMut(usize, &mut [I], &mut [u8]) -> Result<()> + Send + 'a>;
+
+pub trait Source<I>: Sync {
+    fn rows(&self) -> usize;
+    /// The key of one row, unchecked: for samples.
+    fn key(&self, row: usize) -> u64;
+    fn reader(&self) -> Reader<'_, I>;
+}
+
+/// True labels with their scores. Matrices count as one long vector.
+#[derive(Clone, Copy)]
+pub struct Scored<'a> {
+    pub truth: &'a Truth<'a>,
+    pub scores: Column<'a>,
+    pub weights: Option<Column<'a>>,
+    pub tags: Option<Column<'a>>,
+}
+
+impl<'a> Scored<'a> {
+    pub fn new(
+        truth: &'a Truth<'a>,
+        scores: Column<'a>,
+        weights: Option<Column<'a>>,
+    ) -> Result<Self> {
+        truth.column.shared_cells(&[Some(scores), weights])?;
+        scores.dtype()?;
+        Ok(Self { truth, scores, weights, tags: None })
+    }
+
+    pub fn with_tags(self, tags: Column<'a>) -> Result<Self> {
+        self.scores.shared_cells(&[Some(tags)])?;
+        Ok(Self { tags: Some(tags), ..self })
+    }
+
+    /// Checks every row as ranking it would, and gives 1 for each positive one, else 0.
+    pub fn checked_flags(&self) -> Result<Vec<u8>> {
+        pool::fill_blocks(self.scores.cells(), || {
+            let (mut truth, mut values) = (self.truth.reader(), [0.0; BLOCK]);
+            move |start, flags: &mut [u8]| {
+                truth.positives(start, flags)?;
+                self.scores.floats(start, &mut values[..flags.len()])?;
+                f64::read(self.weights, start, &mut values[..flags.len()])
+            }
+        })
+    }
+}
+
+impl<K: Key, W: Weight, T: Tag> Source<Item<K, W, T>> for Scored<'_> {
+    fn rows(&self) -> usize {
+        self.scores.cells()
+    }
+
+    fn key(&self, row: usize) -> u64 {
+        self.scores.key(row)
+    }
+
+    fn reader(&self) -> Reader<'_, Item<K, W, T>> {
+        let mut truth = self.truth.reader();
+        Box::new(move |start, items, positive| {
+            let len = items.len();
+            let (mut keys, mut weights, mut tags) =
+                ([K::zeroed(); BLOCK], [W::zeroed(); BLOCK], [T::zeroed(); BLOCK]);
+            truth.positives(start, positive)?;
+            self.scores.keys(start, &mut keys[..len])?;
+            W::read(self.weights, start, &mut weights[..len])?;
+            T::read(self.tags, start, &mut tags[..len])?;
+            for (item, ((&key, &weight), &tag)) in
+                items.iter_mut().zip(keys.iter().zip(&weights).zip(&tags))
+            {
+                *item = Item { key, weight, tag };
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Rows that are already in memory, the positive ones first.
+impl<K: Key, W: Weight> Source<Item<K, W>> for (&[Item<K, W>], usize) {
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+
+    fn key(&self, row: usize) -> u64 {
+        self.0[row].key.wide()
+    }
+
+    fn reader(&self) -> Reader<'_, Item<K, W>> {
+        Box::new(|start, items, positive| {
+            items.copy_from_slice(&self.0[start..start + items.len()]);
+            let (yes, no) = positive.split_at_mut(self.1.saturating_sub(start).min(items.len()));
+            yes.fill(1);
+            no.fill(0);
+            Ok(())
+        })
+    }
+}

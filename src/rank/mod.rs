@@ -1,0 +1,21 @@
+//! Exact ranking statistics: partition the rows by score once, then finish each bucket in cache.
+
+mod areas;
+mod curve;
+mod groups;
+mod index;
+mod item;
+mod partition;
+mod placements;
+mod splitters;
+mod sweep;
+mod table;
+
+pub use areas::Context;
+pub use curve::{Curve, Shape};
+pub use groups::for_each_column;
+pub use item::{Key, Scored, Sides};
+pub use placements::Among;
+pub use splitters::Splitters;
+pub use sweep::{AreaFloats, Areas, PairCount, Sweep, Wanted};
+pub use table::{Level, Table};

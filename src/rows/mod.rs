@@ -1,0 +1,104 @@
+//! Metrics that give each row a value and average those.
+
+pub mod calibration;
+pub mod classified;
+mod ln;
+pub mod ranked;
+
+use std::ops::Range;
+
+use crate::column::{BLOCK, Column};
+use crate::error::Result;
+use crate::simd::vectorized;
+use crate::sum::{Weight, sum, sum_pairs};
+use crate::{memory, pool};
+
+/// Cells per task. Sums are taken per task and then in task order, whatever the threads.
+const TASK_CELLS: usize = 1 << 16;
+
+/// What becomes of the rows' values.
+#[derive(Clone, Copy)]
+pub struct Reduction<'a> {
+    pub weights: Option<Column<'a>>,
+    pub keep_rows: bool,
+}
+
+pub struct RowSums {
+    /// The weighted sum of the values.
+    pub total: f64,
+    pub weight: f64,
+    /// The values themselves, if they were to be kept.
+    pub rows: Vec<f64>,
+}
+
+/// Fills a block with the values of the rows from some start on.
+type Scorer<'a> = Box<dyn FnMut(usize, &mut [f64]) -> Result<()> + Send + 'a>;
+
+impl Reduction<'_> {
+    /// `cost` is the work per cell, in units of a simple pass.
+    fn run<'s>(
+        self,
+        scores: Column,
+        cost: usize,
+        new_scorer: &(dyn Fn() -> Scorer<'s> + Sync),
+    ) -> Result<RowSums> {
+        let rows = scores.shared_rows(&[self.weights])?;
+        let block_rows = (BLOCK / scores.width).max(1);
+        let task_rows = (TASK_CELLS / cost / scores.width).max(1).next_multiple_of(block_rows);
+        let mut kept = memory::zeroed(if self.keep_rows { rows } else { 0 })?;
+        let mut outs = kept.chunks_mut(task_rows);
+        let tasks = pool::spans(0..rows, task_rows).map(|rows| (rows, outs.next()));
+        let parts = pool::map(tasks, new_scorer, |score, (rows, mut out)| {
+            let (mut values, mut weights, mut sums) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; 2]);
+            for block in pool::spans(rows.clone(), block_rows) {
+                let (values, weights) = (&mut values[..block.len()], &mut weights[..block.len()]);
+                score(block.start, values)?;
+                let [total, weight] = if self.weights.is_some() {
+                    f64::read(self.weights, block.start, weights)?;
+                    vectorized!([
+                        sum_pairs(values, weights, |value, weight| value * weight),
+                        sum(weights)
+                    ])
+                } else {
+                    [vectorized!(sum(values)), block.len() as f64]
+                };
+                sums = [sums[0] + total, sums[1] + weight];
+                if let Some(out) = &mut out {
+                    out[block.start - rows.start..][..block.len()].copy_from_slice(values);
+                }
+            }
+            Ok(sums)
+        })?;
+        let [total, weight] = [0, 1].map(|which| sum_pairs(&parts, &parts, |part, _| part[which]));
+        Ok(RowSums { total, weight, rows: kept })
+    }
+}
+
+/// The area under a line through the points, by trapezoids, and whether `x` ever rises or falls.
+pub fn trapezoids(x: Column, y: Column) -> Result<(f64, [bool; 2])> {
+    let steps = x.shared_cells(&[Some(y)])? - 1;
+    let parts = pool::map(
+        pool::spans(0..steps, TASK_CELLS),
+        || (),
+        |(), steps: Range<usize>| {
+            let (mut xs, mut ys) = ([0.0; BLOCK + 1], [0.0; BLOCK + 1]);
+            let (mut area, mut rises, mut falls) = (0.0, false, false);
+            for block in pool::spans(steps, BLOCK) {
+                let len = block.len();
+                x.raw_floats(block.start, &mut xs[..=len])?;
+                y.raw_floats(block.start, &mut ys[..=len])?;
+                vectorized!({
+                    for index in 0..len.min(BLOCK) {
+                        (xs[index], ys[index]) =
+                            (xs[index + 1] - xs[index], ys[index + 1] + ys[index]);
+                        (rises, falls) = (rises | (xs[index] > 0.0), falls | (xs[index] < 0.0));
+                    }
+                    area += sum_pairs(&xs[..len], &ys[..len], |width, heights| width * heights);
+                });
+            }
+            Ok((area / 2.0, [rises, falls]))
+        },
+    )?;
+    let moves = [0, 1].map(|way| parts.iter().any(|(_, moves)| moves[way]));
+    Ok((sum_pairs(&parts, &parts, |(area, _), _| area), moves))
+}

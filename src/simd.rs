@@ -1,0 +1,63 @@
+//! Picks the instruction set at run time.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use fearless_simd::Level;
+
+/// The levels that this CPU can run, best first.
+static LEVELS: LazyLock<Vec<(&str, Level)>> = LazyLock::new(|| {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let levels = [
+        best.as_avx512().map(|token| ("avx512", Level::Avx512(token))),
+        best.as_avx2().map(|token| ("avx2", Level::Avx2(token))),
+        best.as_sse4_2().map(|token| ("sse4.2", Level::Sse4_2(token))),
+        Some(("baseline", Level::baseline())),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let levels = [Some(("baseline", best))];
+    levels.into_iter().flatten().collect()
+});
+static CHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+#[inline]
+pub fn level() -> Level {
+    LEVELS[CHOSEN.load(Relaxed)].1
+}
+
+pub fn level_names() -> Vec<&'static str> {
+    LEVELS.iter().map(|(name, _)| *name).collect()
+}
+
+/// Switches to another level, so that tests reach each one. False if the CPU lacks it.
+pub fn set_level(name: &str) -> bool {
+    let found = LEVELS.iter().position(|(known, _)| *known == name);
+    found.inspect(|&index| CHOSEN.store(index, Relaxed)).is_some()
+}
+
+/// Compiles the body once per level and runs the best. Whatever it calls must be inlined.
+macro_rules! vectorized {
+    (|$simd:ident| $body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+    };
+    ($body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), _simd => $body)
+    };
+}
+pub(crate) use vectorized;
+
+pub const CACHE_LINE: usize = 64;
+
+/// Starts loading memory that will be read soon. The range need not be valid.
+#[inline(always)]
+pub fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..bytes).step_by(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: SSE is part of x86-64, and a prefetch never faults, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, bytes);
+}

@@ -1,0 +1,128 @@
+//! What a row adds to a statistic, and float sums whose order of additions is fixed.
+
+use std::ops::{Add, AddAssign};
+
+use bytemuck::Zeroable;
+
+use crate::column::Column;
+use crate::error::Result;
+
+/// A number of rows (`u64`) or their total weight (`f64`).
+pub trait Count:
+    Copy + Zeroable + PartialEq + Add<Output = Self> + AddAssign + Send + Sync + 'static
+{
+    /// What a table cell holds until a row reaches it.
+    const UNTOUCHED: Self;
+    fn is_touched(self) -> bool;
+    fn to_f64(self) -> f64;
+    fn from_f64(value: f64) -> Self;
+    fn from_u64(value: u64) -> Self;
+    fn cast<C: Count>(self) -> C;
+}
+
+impl Count for u64 {
+    const UNTOUCHED: Self = 0;
+    fn is_touched(self) -> bool {
+        self != 0
+    }
+    fn to_f64(self) -> f64 {
+        // The signed conversion is one instruction on every CPU.
+        self as i64 as f64
+    }
+    fn from_f64(value: f64) -> Self {
+        value as u64
+    }
+    fn from_u64(value: u64) -> Self {
+        value
+    }
+    fn cast<C: Count>(self) -> C {
+        C::from_u64(self)
+    }
+}
+
+impl Count for f64 {
+    /// Weights are never -0.0, so any addition changes this: rows of weight 0 still leave a trace.
+    const UNTOUCHED: Self = -0.0;
+    fn is_touched(self) -> bool {
+        self.to_bits() != Self::UNTOUCHED.to_bits()
+    }
+    fn to_f64(self) -> f64 {
+        self
+    }
+    fn from_f64(value: f64) -> Self {
+        value
+    }
+    fn from_u64(value: u64) -> Self {
+        value.to_f64()
+    }
+    fn cast<C: Count>(self) -> C {
+        C::from_f64(self)
+    }
+}
+
+/// The weight of one row. `()` stands for 1 and takes no space, so unweighted kernels pay nothing.
+pub trait Weight: Copy + Zeroable + Send + Sync + 'static {
+    type Count: Count;
+    const IS_UNIT: bool;
+    fn count(self) -> Self::Count;
+    fn read(weights: Option<Column>, start: usize, out: &mut [Self]) -> Result<()>;
+}
+
+impl Weight for () {
+    type Count = u64;
+    const IS_UNIT: bool = true;
+    fn count(self) -> u64 {
+        1
+    }
+    fn read(_: Option<Column>, _: usize, _: &mut [Self]) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Weight for f64 {
+    type Count = f64;
+    const IS_UNIT: bool = false;
+    fn count(self) -> f64 {
+        self
+    }
+    fn read(weights: Option<Column>, start: usize, out: &mut [Self]) -> Result<()> {
+        match weights {
+            Some(column) => return column.floats(start, out),
+            None => out.fill(1.0),
+        }
+        Ok(())
+    }
+}
+
+/// Enough independent sums to hide the latency of an addition in the widest vectors.
+const STRIPES: usize = 16;
+
+/// The sum of `term(a, b)` over two slices, in the same order at every vector width.
+#[inline(always)]
+pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64) -> f64 {
+    let ((a_groups, a_rest), (b_groups, b_rest)) =
+        (a.as_chunks::<STRIPES>(), b.as_chunks::<STRIPES>());
+    let mut stripes = [0.0; STRIPES];
+    for (a, b) in a_groups.iter().zip(b_groups) {
+        for lane in 0..STRIPES {
+            stripes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let mut total = 0.0;
+    for (&a, &b) in a_rest.iter().zip(b_rest) {
+        total += term(a, b);
+    }
+    if !a_groups.is_empty() {
+        for width in [8, 4, 2, 1] {
+            for lane in 0..width {
+                stripes[lane] += stripes[lane + width];
+            }
+        }
+    }
+    total + stripes[0]
+}
+
+#[inline(always)]
+pub fn sum(values: &[f64]) -> f64 {
+    sum_pairs(values, values, |value, _| value)
+}
