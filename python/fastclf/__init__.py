@@ -10,6 +10,9 @@ from fastclf._curves import (
     roc_curve,
 )
 from fastclf._errors import InvalidParameterError, UndefinedMetricWarning
+from fastclf._groups import GroupValues, by_group
+from fastclf._intervals import Comparison, Interval, compare, confidence_interval
+from fastclf._label_counts import LabelCounts
 from fastclf._labelled import (
     accuracy_score,
     balanced_accuracy_score,
@@ -51,6 +54,7 @@ from fastclf._row_ranking import (
     label_ranking_loss,
     ndcg_score,
 )
+from fastclf._score_counts import ScoreCounts, Threshold
 from fastclf._scorers import get_scorer, get_scorer_names
 from fastclf._threads import get_num_threads, set_num_threads
 from fastclf._thresholds import metric_at_thresholds
@@ -58,22 +62,31 @@ from fastclf._thresholds import metric_at_thresholds
 __version__ = _VERSION
 __all__ = [
     "CalibrationDisplay",
+    "Comparison",
     "ConfusionMatrixDisplay",
     "DetCurveDisplay",
+    "GroupValues",
+    "Interval",
     "InvalidParameterError",
+    "LabelCounts",
     "PrecisionRecallDisplay",
     "RocCurveDisplay",
+    "ScoreCounts",
+    "Threshold",
     "UndefinedMetricWarning",
     "accuracy_score",
     "auc",
     "average_precision_score",
     "balanced_accuracy_score",
     "brier_score_loss",
+    "by_group",
     "calibration_curve",
     "calibration_error",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
+    "compare",
+    "confidence_interval",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
     "coverage_error",

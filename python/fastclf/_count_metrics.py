@@ -226,12 +226,11 @@ class CountMetrics:
         if by_default and self._undefined_is_nan and not is_mean:
             return divide(numerator, denominator)
         values = divide(numerator, denominator, 0.0 if by_default else float(zero))
-        if (
-            by_default
-            and name
-            and anywhere(undefined & (weights != 0) if self._stacked and is_mean else undefined)
-        ):
-            lacking = f"{_LACKING.get(name, 'true or predicted')} {'labels' if average == 'samples' else 'rows'}"
+        if self._stacked and is_mean:
+            undefined = undefined & (weights != 0)
+        if by_default and name and anywhere(undefined):
+            things = "labels" if average == "samples" else "rows"
+            lacking = f"{_LACKING.get(name, 'true or predicted')} {things}"
             warn_undefined(
                 f"{name} is undefined where there are no {lacking}, and counts as 0; "
                 "zero_division sets another value"
@@ -455,7 +454,7 @@ class CountMetrics:
         ratios = []
         for name, true, false in (("LR+", tp, fp), ("LR-", fn, tn)):
             ratio = divide(divide(true, positives), divide(false, negatives))
-            why = f"{name} is undefined without {'false positives' if name == 'LR+' else 'true negatives'}"
+            why = f"{name} is undefined when no negative row gets that prediction"
             ratios.append(plain(self._undefined(ratio, false == 0, stand_ins[name], why)))
         return ratios[0], ratios[1]
 

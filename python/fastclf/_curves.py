@@ -36,7 +36,7 @@ def _options_by_position(function: Callable[_Arguments, _Result]) -> Callable[_A
                 warn(
                     f"pass {' and '.join(names)} by name; by position is deprecated", FutureWarning
                 )
-                return function(*args[:2], **dict(zip(names, args[2:], strict=False)), **kwargs)  # type: ignore[arg-type]
+                return function(*args[:2], **dict(zip(names, args[2:], strict=False)), **kwargs)
         return function(*args, **kwargs)
 
     return lenient

@@ -27,18 +27,21 @@ class InvalidParameterError(ValueError, TypeError):
 
 
 @cache
-def _joined(ours: type[Exception], theirs: type[Exception]) -> type[Exception]:
+def _joined(*bases: Any) -> type[Exception]:
+    ours = bases[0]
+
     def reduce(self: Exception) -> tuple[Any, ...]:
         return _problem, (ours, *self.args)
 
-    return type(ours.__name__, (ours, theirs), {"__module__": "fastclf", "__reduce__": reduce})
+    return type(ours.__name__, bases, {"__module__": "fastclf", "__reduce__": reduce})
 
 
 def _problem(ours: type[_Problem], message: str) -> _Problem:
     """An instance of `ours` that handlers written for scikit-learn's class also catch."""
     home = "exceptions" if ours is UndefinedMetricWarning else "utils._param_validation"
     theirs = getattr(sys.modules.get(f"sklearn.{home}"), ours.__name__, None)
-    return cast(_Problem, (_joined(ours, theirs) if theirs else ours)(message))
+    bases: list[Any] = [ours, theirs]
+    return cast(_Problem, (_joined(*bases) if theirs else ours)(message))
 
 
 def invalid_parameter(name: str, expected: str, value: object) -> InvalidParameterError:

@@ -82,8 +82,25 @@ def refuse_two_columns(scores: Column, name: str) -> None:
         raise ValueError(f"{name} has two columns; for two classes pass the positive one's alone")
 
 
+def paired_masks(
+    true: Column, other: Column, weights: Column | None, other_name: str
+) -> tuple[Column, Column, Column | None]:
+    """Masks of any one shape as vectors. Axes of length 1 play no part."""
+    for column, name in ((other, other_name), (weights, "sample_weight")):
+        if (
+            column is not None
+            and column.shape != true.shape
+            and _squeezed(column) != _squeezed(true)
+        ):
+            check_same_shape(true, column, ("y_true", name))
+    return flattened(true), flattened(other), None if weights is None else flattened(weights)
+
+
+def _squeezed(column: Column) -> list[int]:
+    return [length for length in column.shape if length != 1]
+
+
 def flattened(column: Column) -> Column:
-    """A mask of any shape as a vector."""
     return column.reshape(-1) if isinstance(column, np.ndarray) else column
 
 

@@ -68,7 +68,7 @@ class LabelRows(CountMetrics):
 
     def _totals(self) -> Totals:
         if self.multilabel:
-            counts = self._on_indicators(None, _core.count_per_label, self.weights)
+            counts = self.on_indicators(None, _core.count_per_label, self.weights)
             classes = list(range(self.true.shape[1]))
         else:
             classes, counts = _core.count_totals(
@@ -107,13 +107,26 @@ class LabelRows(CountMetrics):
         return exact
 
     def _outcomes(self, columns: Array | None) -> Outcomes:
-        counts, weights = self._on_indicators(columns, _core.count_row_outcomes, self.weights)
+        counts, weights = self.on_indicators(columns, _core.count_row_outcomes, self.weights)
         self._check_weights(weights)
         return Outcomes(counts.T, weights)
 
+    def codes(self) -> tuple[list[Label], Array, Array]:
+        """The classes, and the position among them of each true and each predicted label."""
+        classes = self._totals().classes
+        true = _core.encode(self.true, self.names[0], classes)
+        return classes, true, _core.encode(self.predicted, self.names[1], classes)
+
+    def right_rows(self) -> Array:
+        """Whether each row is wholly right."""
+        if self.multilabel:
+            return np.asarray(~self.row_counts(None)[1:].any(0))
+        _, true, predicted = self.codes()
+        return np.equal(true, predicted)
+
     def row_counts(self, columns: Array | None) -> Array:
         """Hits, misses and false alarms of each multilabel row."""
-        return self._on_indicators(columns, _core.count_per_row).T
+        return self.on_indicators(columns, _core.count_per_row).T
 
     def samplewise_matrices(self, labels: Data) -> Array:
         if not self.multilabel:
@@ -130,7 +143,7 @@ class LabelRows(CountMetrics):
         weighted: Array = matrices * as_array(self.weights, "sample_weight")[:, None, None]
         return weighted
 
-    def _on_indicators(
+    def on_indicators(
         self, columns: Array | None, kernel: Callable[..., _Result], *more: Any
     ) -> _Result:
         def run(true: Any, predicted: Any) -> _Result:
@@ -178,16 +191,10 @@ class StackedRows(CountMetrics):
     def __init__(self, rows: LabelRows, stack: Stack) -> None:
         self.rows, self.stack, self.multilabel = rows, stack, rows.multilabel
 
-    def _codes(self) -> tuple[list[Label], Array, Array]:
-        rows = self.rows
-        classes = rows._totals().classes
-        true = _core.encode(rows.true, rows.names[0], classes)
-        return classes, true, _core.encode(rows.predicted, rows.names[1], classes)
-
     def _totals(self) -> Totals:
         if self.multilabel:
             return self._label_totals()
-        classes, true, predicted = self._codes()
+        classes, true, predicted = self.rows.codes()
         size, sums = len(classes), self.stack.sums
         offset = (true == predicted) * np.uint32(size)
         by_truth = sums(true + offset, 2 * size, self.rows.weights).T
@@ -219,7 +226,7 @@ class StackedRows(CountMetrics):
         return np.asarray(distinct), self.stack.sums(codes, len(distinct), self.rows.weights)
 
     def _cells(self) -> Cells:
-        classes, true, predicted = self._codes()
+        classes, true, predicted = self.rows.codes()
         pairs, counts = self._distinct_sums(true.astype(np.int64) * len(classes) + predicted)
         return Cells(classes, *np.divmod(pairs, len(classes)), counts)
 

@@ -42,7 +42,7 @@ _EPSILONS = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
 
 
 def _epsilon(dtype: np.dtype[Any]) -> float:
-    """The gap above 1 in a column's float type. bfloat16 counts as the float32 that it widens to."""
+    """The gap above 1 in a float type. bfloat16 counts as the float32 that it widens to."""
     return _EPSILONS[4 if dtype == BFLOAT16 else dtype.itemsize if dtype.kind == "f" else 8]
 
 
@@ -121,6 +121,8 @@ def explained_brier(loss: Value, inside: Array, outside: Array) -> Value:
 
 def _explained(loss: Value, null_loss: Value, one_class: Value) -> Value:
     score = 1 - divide(loss, null_loss, where(loss == 0, math.nan, math.inf))
+    # The two losses are rounded differently, so closer than this they cannot be told apart.
+    score = where(abs(score) <= 4 * _EPSILONS[8], 0.0, score)
     return np.where(one_class, math.nan, score) if np.ndim(score) else plain(score)
 
 

@@ -14,6 +14,11 @@ from fastclf._errors import invalid_parameter
 _LABEL_TYPES = (int, str, float, np.bool_, Real)
 
 
+def _is_of(value: object, types: tuple[type, ...]) -> bool:
+    # Not `isinstance` in place: that would narrow to abstract types that cannot be compared.
+    return isinstance(value, types)
+
+
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
         raise invalid_parameter(name, "one of " + ", ".join(map(repr, choices)), value)
@@ -25,7 +30,7 @@ def check_flag(name: str, value: object) -> None:
 
 
 def check_integer(name: str, value: Any, least: int, most: float = math.inf) -> None:
-    if not isinstance(value, (int, Integral)) or not least <= value <= most:
+    if not _is_of(value, (int, Integral)) or not least <= value <= most:
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise invalid_parameter(name, f"an integer {limits}", value)
 
@@ -33,7 +38,7 @@ def check_integer(name: str, value: Any, least: int, most: float = math.inf) -> 
 def check_real(name: str, value: Any, low: float, high: float, ends: str = "[]") -> None:
     """`ends` says in interval notation whether `low` and `high` are themselves allowed."""
     if not (
-        isinstance(value, (float, Real))
+        _is_of(value, (float, Real))
         and (low <= value if ends[0] == "[" else low < value)
         and (value <= high if ends[1] == "]" else value < high)
     ):

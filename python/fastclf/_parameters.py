@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MEANINGS = {
-    "y_true": "The true labels, or a 0/1 matrix with a column per label where multilabel input fits.",
+    "y_true": "The true labels or, for a multilabel metric, a 0/1 matrix with a column per label.",
     "y_pred": "The predicted labels, shaped like `y_true`.",
     "y_score": "Scores that rise with the positive class, or a column per class in sorted order.",
     "y_proba": "Probabilities of the positive class, or a column per class in sorted order.",

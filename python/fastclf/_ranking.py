@@ -191,7 +191,7 @@ def _check_probability_rows(scores: Array) -> None:
         2**-7 if scores.dtype == BFLOAT16 else 2**-10 if scores.dtype == np.float16 else 1.001e-5
     )
     if _core.rows_off_one(scores, tolerance, False)[0]:
-        row = np.argmax(_core.rows_off_one(scores, tolerance, True)[2])
+        row = np.asarray(_core.rows_off_one(scores, tolerance, True)[2]).argmax()
         raise ValueError(f"y_score must hold probabilities, but row {row} does not add up to 1")
 
 

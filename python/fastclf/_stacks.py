@@ -20,6 +20,8 @@ from fastclf._types import Array, Column, Data, Truth, Value
 
 #: Sums held at once. Wider stacks are computed in parts.
 _MOST_SUMS = 1 << 23
+_SUMMARY_ENDINGS = ("_score", "_loss", "_error")
+_OTHER_SUMMARIES = ("matthews_corrcoef", "class_likelihood_ratios")
 
 
 class Areas(NamedTuple):
@@ -133,6 +135,14 @@ def metric_name(metric: Callable[..., Any]) -> str | None:
     return metric.__name__ if ours.startswith("fastclf._") else None
 
 
+def check_stackable(metric: Callable[..., Any], caller: str) -> None:
+    name = metric_name(metric)
+    if name is None:
+        raise invalid_parameter("metric", "one of fastclf's own, such as fastclf.f1_score", metric)
+    if not (name.endswith(_SUMMARY_ENDINGS) or name in _OTHER_SUMMARIES):
+        raise ValueError(f"{caller} needs a metric that gives a number, which {name} does not")
+
+
 class Groups(Stack):
     """An entry per group, given each row's group code."""
 
@@ -222,4 +232,4 @@ class Replicates(Stack):
 def _floats(weights: Column | None) -> Array | None:
     if weights is None:
         return None
-    return np.require(as_array(weights, "sample_weight"), np.float64, "CA").reshape(-1)
+    return np.require(as_array(weights, "sample_weight"), np.float64, ["C", "A"]).reshape(-1)

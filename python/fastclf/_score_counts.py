@@ -1,0 +1,354 @@
+"""`ScoreCounts`: scored rows that grow batch by batch, and every metric of their ranking."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastclf import _calibration, _core
+from fastclf._accumulator import Accumulator, checked_label, extended, oldest_first
+from fastclf._binary import PRECISIONS, BinaryScores, average_precision, roc_area, roc_wanted
+from fastclf._classes import check_pos_label, describe, listed_classes, positive_label
+from fastclf._containers import as_array
+from fastclf._errors import warn_undefined
+from fastclf._label_counts import LabelCounts, counts_of
+from fastclf._losses import ScoredRows, brier_positive, hinge_positive
+from fastclf._options import check_choice, check_flag, check_label, check_real
+from fastclf._ranking import average_columns
+from fastclf._score_batches import Scores, Unassigned, batch_of
+from fastclf._score_store import Part, Store
+from fastclf._stacks import Areas, Wanted
+from fastclf._tallies import Cells
+from fastclf._thresholds import best_cut, binary_cells, metric_at_thresholds
+from fastclf._types import Array, Data, Label, Value
+
+#: From the classes and a method's `pos_label` to the positive class.
+_Rule = Callable[[list[Label], Label], Label]
+
+
+def _greater(classes: list[Label], _: Label) -> Label:
+    return classes[-1]
+
+
+def _one(classes: list[Label], pos_label: Label) -> Label:
+    return 1 if pos_label is None else pos_label
+
+
+class Threshold(NamedTuple):
+    """The result of `ScoreCounts.best_threshold`."""
+
+    #: Predict positive where `score >= threshold`. Infinite if predicting none is best.
+    threshold: float
+    #: The metric there, or the total cost.
+    value: float
+    counts: LabelCounts
+
+
+class ScoreCounts(Accumulator[Scores]):
+    """Scores with their true labels, kept exactly. The ranking metrics and losses are methods.
+
+    Any split of the rows into `update` calls or added objects gives the one-shot answer. When
+    scores repeat, memory follows the number of distinct ones.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight
+        A first batch, as for `update`.
+    pos_label
+        The positive class, against all others. Without it there may be two classes, and each
+        method picks the positive one as the function of its name does.
+    ignore_label
+        Rows with this true label are left out.
+    labels
+        The class of each column of multiclass scores, sorted. Without it, rows are kept whole
+        until as many classes have occurred as there are columns.
+
+    Examples
+    --------
+    >>> scores = ScoreCounts([0, 0], [0.2, 0.6]) + ScoreCounts([1, 1], [0.6, 0.9])
+    >>> scores.roc_auc_score(), scores.at(0.7).recall_score()
+    (0.875, 0.5)
+    """
+
+    # Pickles then name the public path, which outlives any change of layout.
+    __module__ = "fastclf"
+
+    def __init__(
+        self,
+        y_true: Data = None,
+        y_score: Data = None,
+        sample_weight: Data = None,
+        pos_label: Label = None,
+        *,
+        ignore_label: Label = None,
+        labels: Data = None,
+    ) -> None:
+        self._start(
+            Scores(),
+            pos_label=checked_label("pos_label", pos_label),
+            ignore_label=checked_label("ignore_label", ignore_label),
+            labels=None if labels is None else listed_classes(labels, None, "y_score"),
+        )
+        if not (y_true is None and y_score is None and sample_weight is None):
+            self.update(y_true, y_score, sample_weight)
+
+    def update(self, y_true: Data, y_score: Data, sample_weight: Data = None) -> Self:
+        """Add one batch: labels and scores of one shape, or scores with a last axis of classes."""
+        return self._add(batch_of(y_true, y_score, sample_weight, **self._settings))
+
+    def _joined(self, first: Scores, second: Scores) -> Scores:
+        return first.joined(second, self._settings["pos_label"])
+
+    def _counted(self) -> Scores:
+        state = self._state
+        if not state.width:
+            raise ValueError("no rows have been counted yet")
+        if state.unassigned:
+            raise ValueError(
+                f"y_score has {state.width} columns but only the classes {describe(state.classes)} "
+                "have occurred; create the ScoreCounts with labels, the class of every column"
+            )
+        return state
+
+    def _binary(self, pos_label: Label, rule: _Rule = positive_label) -> BinaryScores:
+        check_label("pos_label", pos_label)
+        state, own = self._counted(), self._settings["pos_label"]
+        if state.width > 1:
+            if pos_label not in state.classes:
+                raise ValueError(
+                    f"this needs one class against the rest: "
+                    f"pass pos_label, one of {describe(state.classes)}"
+                )
+            return state.stores[state.classes.index(pos_label)].binary()
+        if own is not None:
+            if pos_label not in (None, own):
+                raise ValueError(f"these scores were counted with pos_label={own!r}")
+            return state.stores[0].binary()
+        positive = rule(state.classes, pos_label)
+        check_pos_label(state.classes, positive)
+        return state.stores[0].binary(
+            state.classes.index(positive) if positive in state.classes else None
+        )
+
+    def _area(
+        self,
+        wanted: Wanted,
+        formula: Callable[[Areas], Value],
+        average: str | None,
+        pos_label: Label,
+        rule: _Rule,
+    ) -> Value:
+        check_choice("average", average, ("macro", "micro", "weighted", None))
+        state = self._counted()
+        if state.width == 1 or pos_label is not None:
+            return formula(self._binary(pos_label, rule).areas(wanted))
+        if average == "micro":
+            return formula(reduce(Store.joined, state.stores).binary().areas(wanted))
+        areas = [store.binary().areas(wanted) for store in state.stores]
+        sizes = np.array([found.positives for found in areas], float)
+        return average_columns(np.array(list(map(formula, areas))), sizes, average)
+
+    def roc_auc_score(
+        self,
+        *,
+        average: str | None = "macro",
+        max_fpr: float | None = None,
+        multi_class: str = "ovr",
+    ) -> Value:
+        """The area under the ROC curve. Multiclass scores go one class against the rest."""
+        check_choice("multi_class", multi_class, ("ovr",))
+        if max_fpr is not None:
+            check_real("max_fpr", max_fpr, 0, 1, "(]")
+        return self._area(
+            roc_wanted(max_fpr), lambda areas: roc_area(areas, max_fpr), average, None, _greater
+        )
+
+    def average_precision_score(
+        self, *, average: str | None = "macro", pos_label: Label = None
+    ) -> Value:
+        """The mean precision at the positives' scores."""
+        return self._area(PRECISIONS, average_precision, average, pos_label, _one)
+
+    def ks_statistic(self, *, pos_label: Label = None) -> float:
+        """The largest gap between the two classes' distributions of scores, either way."""
+        areas = self._binary(pos_label, _greater).areas((False, 1.0))
+        if areas.positives > 0 and areas.negatives > 0:
+            return min(float(areas.widest_gap), 1.0)
+        warn_undefined("the KS statistic is undefined unless both classes occur")
+        return math.nan
+
+    def roc_curve(
+        self, *, pos_label: Label = None, drop_intermediate: bool = True
+    ) -> tuple[Array, Array, Array]:
+        """`fpr, tpr, thresholds`."""
+        return self._binary(pos_label).roc_curve(drop_intermediate)
+
+    def precision_recall_curve(
+        self, *, pos_label: Label = None, drop_intermediate: bool = False
+    ) -> tuple[Array, Array, Array]:
+        """`precision, recall, thresholds`."""
+        return self._binary(pos_label).precision_recall_curve(drop_intermediate)
+
+    def det_curve(
+        self, *, pos_label: Label = None, drop_intermediate: bool = False
+    ) -> tuple[Array, Array, Array]:
+        """`fpr, fnr, thresholds`."""
+        curve = self._binary(pos_label).det_curve(drop_intermediate)
+        if not len(curve[0]) or np.isnan(curve[0][0] + curve[1][0]):
+            raise ValueError("a DET curve needs both classes")
+        return curve
+
+    def confusion_matrix_at_thresholds(
+        self, *, pos_label: Label = None
+    ) -> tuple[Array, Array, Array, Array, Array]:
+        """`tn, fp, fn, tp, thresholds`."""
+        return self._binary(pos_label).confusion_matrix_at_thresholds()
+
+    def metric_at_thresholds(
+        self,
+        metric_func: Callable[..., Any],
+        *,
+        pos_label: Label = None,
+        metric_params: dict[str, Any] | None = None,
+    ) -> tuple[Array, Array]:
+        """A metric at each distinct score, and those scores. The positive class is called 1."""
+        rows = self._binary(pos_label)
+        flags = _core.checked_rows(*rows[:3])
+        return metric_at_thresholds(
+            flags, rows.scores, metric_func, sample_weight=rows.weights, metric_params=metric_params
+        )
+
+    def at(self, threshold: float, *, pos_label: Label = None) -> LabelCounts:
+        """The counts of `score >= threshold`, as NumPy compares. The positive class is called 1."""
+        check_real("threshold", threshold, -math.inf, math.inf)
+        rows = self._binary(pos_label)
+        with np.errstate(over="ignore"):
+            predicted = as_array(rows.scores, "y_score") >= threshold
+        cells = Cells(*_core.count_cells(_core.checked_rows(*rows[:3]), predicted, rows.weights))
+        matrix = np.zeros((2, 2))
+        labels = np.array(cells.classes)
+        matrix[labels[cells.true], labels[cells.predicted]] = cells.counts
+        return _label_counts(matrix, rows)
+
+    def best_threshold(
+        self,
+        metric: Callable[..., Any] | None = None,
+        *,
+        cost_fp: float | None = None,
+        cost_fn: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        pos_label: Label = None,
+        **options: Any,
+    ) -> Threshold:
+        """The threshold where a count metric is best, or `cost_fp * fp + cost_fn * fn` least.
+
+        Every distinct score is tried, and infinity. Of equally good ones the highest wins.
+        `options` go to the metric. It is a `ValueError` if no threshold meets the limits.
+
+        Examples
+        --------
+        >>> from fastclf import recall_score
+        >>> scores = ScoreCounts([0, 1, 0, 1, 1], [0.1, 0.3, 0.5, 0.7, 0.9])
+        >>> scores.best_threshold(recall_score, min_precision=0.9).threshold
+        0.7
+        """
+        rows = self._binary(pos_label)
+        limits = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
+        threshold, value, counts = best_cut(rows, metric, (cost_fp, cost_fn), limits, options)
+        return Threshold(threshold, value, _label_counts(counts.reshape(2, 2), rows))
+
+    def _scored(self, pos_label: Label, rule: _Rule) -> ScoredRows:
+        if self._state.width > 1:
+            raise ValueError("losses need whole rows, but multiclass scores are kept per class")
+        rows = self._binary(pos_label, rule)
+        return ScoredRows(rows.truth, rows.scores, "y_score", rows.weights)
+
+    def log_loss(self, *, normalize: bool = True) -> Value:
+        """The mean negative logarithm of the probability given to the true class."""
+        check_flag("normalize", normalize)
+        return self._scored(None, _greater_of_two).log_loss().mean(normalize)
+
+    def d2_log_loss_score(self) -> Value:
+        """The share of log loss saved over always predicting the class frequencies."""
+        return self._scored(None, _greater_of_two).d2_log_loss()
+
+    def brier_score_loss(
+        self, *, pos_label: Label = None, scale_by_half: bool | str = "auto"
+    ) -> Value:
+        """The mean squared distance between probability and outcome."""
+        return self._scored(pos_label, brier_positive).brier_score(scale_by_half)
+
+    def d2_brier_score(self, *, pos_label: Label = None) -> Value:
+        """The share of Brier loss saved over always predicting the class frequencies."""
+        return self._scored(pos_label, brier_positive).d2_brier()
+
+    def hinge_loss(self) -> Value:
+        """The mean amount by which the signed score falls short of 1."""
+        return self._scored(None, lambda classes, _: hinge_positive(classes)).values("hinge").mean()
+
+    def calibration_curve(
+        self, *, pos_label: Label = None, n_bins: int = 5, strategy: str = "uniform"
+    ) -> tuple[Array, Array]:
+        """The share of positives and the mean probability in each bin that is not empty."""
+        return _calibration.curve_of(
+            _calibration.bin_sums(self._binary(pos_label), "y_score", n_bins, strategy)
+        )
+
+    def calibration_error(
+        self, *, pos_label: Label = None, n_bins: int = 15, strategy: str = "uniform"
+    ) -> Value:
+        """The mean gap between probability and frequency."""
+        return _calibration.error_of(
+            _calibration.bin_sums(self._binary(pos_label), "y_score", n_bins, strategy)
+        )
+
+    @property
+    def total(self) -> float:
+        """The number of rows so far, or their weight."""
+        state = self._state
+        parts = [
+            *oldest_first(state.unassigned),
+            *(oldest_first(state.stores[0].parts) if state.stores else ()),
+        ]
+        size = math.fsum(
+            len(part.scores) if part.weights is None else part.weights.sum() for part in parts
+        )
+        return int(size) if size.is_integer() else size
+
+    def __repr__(self) -> str:
+        state = self._state
+        classes = [f"classes {describe(state.classes)}"] * bool(state.classes)
+        return self._repr(f"total {self.total:,}", *classes)
+
+    def _stored(self) -> dict[str, Any]:
+        state = self._state
+        return {
+            "width": state.width,
+            "classes": state.classes,
+            "stores": [(*store.tidied().whole(), store.counts) for store in state.stores],
+            "unassigned": list(map(tuple, oldest_first(state.unassigned))),
+        }
+
+    def _restored(self, stored: dict[str, Any]) -> Scores:
+        unassigned = extended(None, (Unassigned(*rows) for rows in stored["unassigned"]))
+        stores = tuple(
+            Store.of(Part(*arrays), counts=counts) for *arrays, counts in stored["stores"]
+        )
+        return Scores(stored["width"], stored["classes"], stores, unassigned)
+
+
+def _greater_of_two(classes: list[Label], _: Label) -> Label:
+    if len(classes) < 2:
+        raise ValueError("only one class has occurred; create the ScoreCounts with pos_label")
+    return classes[1]
+
+
+def _label_counts(matrix: Array, rows: BinaryScores) -> LabelCounts:
+    cells = binary_cells(matrix.reshape(-1).astype(np.int64 if rows.weights_are_counts else float))
+    return counts_of(cells, "i")

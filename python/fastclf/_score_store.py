@@ -1,0 +1,158 @@
+"""Scored rows of one binary problem, kept as they come and folded together when scores repeat."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf import _core
+from fastclf._accumulator import Chain, extended, oldest_first
+from fastclf._binary import BinaryScores
+from fastclf._containers import as_array, common_dtype
+from fastclf._types import Array, Column
+
+#: Fewer rows than this take too little memory to be worth a look for repeats.
+_FEWEST_FOLDED_ROWS = 1 << 17
+#: Parts are joined once they average fewer rows than this, as each costs some hundred bytes.
+_SMALL_PART_ROWS = 256
+
+
+class Part(NamedTuple):
+    """Arrays that nothing else refers to, and that never change."""
+
+    positive: Array
+    scores: Array
+    weights: Array | None = None
+
+    def keep(self, kept: Array) -> Part:
+        weights = None if self.weights is None else self.weights[kept]
+        return Part(self.positive[kept], self.scores[kept], weights)
+
+
+class Store(NamedTuple):
+    """Immutable; each method returns another."""
+
+    parts: Chain = None
+    part_count: int = 0
+    rows: int = 0
+    #: The rows there were when repeats were last looked for.
+    checked_rows: int = 0
+    #: Whether all weights are numbers of rows, as opposed to the user's own.
+    counts: bool = True
+
+    @classmethod
+    def of(cls, part: Part, *, counts: bool) -> Store:
+        return cls((part, None), 1, len(part.scores), 0, counts) if len(part.scores) else cls()
+
+    def _with_parts(self, parts: list[Part]) -> Store:
+        rows = sum(len(part.scores) for part in parts)
+        return Store(
+            extended(None, parts), len(parts), rows, min(rows, self.checked_rows), self.counts
+        )
+
+    def flipped(self) -> Store:
+        """With the two classes swapped."""
+        return self._with_parts(
+            [part._replace(positive=1 - part.positive) for part in oldest_first(self.parts)]
+        )
+
+    def _as(self, dtype: np.dtype[np.generic]) -> Store:
+        if self.parts and self.parts[0].scores.dtype == dtype:
+            return self
+        parts = oldest_first(self.parts)
+        return self._with_parts([part._replace(scores=part.scores.astype(dtype)) for part in parts])
+
+    def joined(self, other: Store) -> Store:
+        first, second = self, other
+        if self.parts and other.parts and self.parts[0].scores.dtype != other.parts[0].scores.dtype:
+            first, second = _in_one_dtype(self, other)
+        chain = extended(first.parts, oldest_first(second.parts))
+        count, rows = first.part_count + second.part_count, first.rows + second.rows
+        store = Store(
+            chain,
+            count,
+            rows,
+            first.checked_rows + second.checked_rows,
+            first.counts and second.counts,
+        )
+        if rows >= max(_FEWEST_FOLDED_ROWS, 2 * store.checked_rows):
+            return store.tidied()
+        return (
+            store._with_parts([store.whole()]) if count > 64 + rows // _SMALL_PART_ROWS else store
+        )
+
+    def tidied(self) -> Store:
+        """Folded, if that would save memory."""
+        store = self._folded() if self.rows and self._repeats() else self
+        return store._replace(checked_rows=store.rows)
+
+    def _repeats(self) -> bool:
+        """Whether a row's score has about one and a half twins or more, going by a sample."""
+        scores = self.binary().scores
+        drawn = min(self.rows, 8 * math.isqrt(self.rows))
+        places = np.random.default_rng(0).choice(self.rows, drawn, replace=False, shuffle=False)
+        sample = as_array(_core.Column.coded(places, scores), "y_score")
+        twins = drawn - len(np.unique(sample))
+        return 2 * twins * self.rows >= 1.5 * drawn * drawn
+
+    def _folded(self) -> Store:
+        parts = list(oldest_first(self.parts))
+        weighted = [part for part in parts if part.weights is not None]
+        plain = [part for part in parts if part.weights is None]
+        # Rows without weights rank several times faster on their own.
+        folded = [self._with_parts(plain)._levels()] if plain else []
+        return self._with_parts(
+            [self._with_parts(weighted + folded)._levels()] if weighted else folded
+        )
+
+    def _levels(self) -> Part:
+        """A weighted row for each score and class that occur together."""
+        if not any(part.weights is None or part.weights.any() for part in oldest_first(self.parts)):
+            return self.whole().keep(np.arange(1))
+        negatives, positives, scores, *_ = self.binary().curve("levels")
+        flags = np.repeat(np.array([0, 1], np.uint8), len(scores))
+        weights = np.concatenate([negatives, positives])
+        return Part(flags, np.concatenate([scores, scores]), weights).keep(weights != 0)
+
+    def _columns(self) -> list[list[Array]]:
+        parts = list(oldest_first(self.parts))
+        columns = [[part.positive for part in parts], [part.scores for part in parts]]
+        if any(part.weights is not None for part in parts):
+            columns.append(
+                [
+                    np.broadcast_to(1.0, len(p.scores)) if p.weights is None else p.weights
+                    for p in parts
+                ]
+            )
+        return columns
+
+    def whole(self) -> Part:
+        """All rows as one part."""
+        return Part(
+            *(
+                arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+                for arrays in self._columns()
+            )
+        )
+
+    def binary(self, positive: int | None = 1) -> BinaryScores:
+        """The rows as the kernels read them. `positive` is the flag of the positive class."""
+        if not self.rows:
+            raise ValueError("no rows have been counted yet")
+        columns: list[Column] = [_core.Column.join(arrays) for arrays in self._columns()]
+        weights = columns[2] if len(columns) == 3 else None
+        return BinaryScores((columns[0], [0, 1], positive, False), columns[1], weights, self.counts)
+
+
+def _in_one_dtype(*stores: Store) -> list[Store]:
+    newest = [store.parts[0].scores for store in stores if store.parts]
+    dtype = np.result_type(*newest)
+    for store in stores:
+        if store.parts and store.parts[0].scores.dtype != dtype:
+            common_dtype(
+                [*(part.scores for part in oldest_first(store.parts)), np.empty(0, dtype)],
+                "y_score",
+            )
+    return [store._as(dtype) for store in stores]
