@@ -10,6 +10,8 @@ from fastclf._curves import (
     roc_curve,
 )
 from fastclf._errors import InvalidParameterError, UndefinedMetricWarning
+from fastclf._evaluate import evaluate
+from fastclf._evaluate.report import Report
 from fastclf._groups import GroupValues, by_group
 from fastclf._intervals import Comparison, Interval, compare, confidence_interval
 from fastclf._label_counts import LabelCounts
@@ -70,6 +72,7 @@ __all__ = [
     "InvalidParameterError",
     "LabelCounts",
     "PrecisionRecallDisplay",
+    "Report",
     "RocCurveDisplay",
     "ScoreCounts",
     "Threshold",
@@ -94,6 +97,7 @@ __all__ = [
     "d2_log_loss_score",
     "dcg_score",
     "det_curve",
+    "evaluate",
     "f1_score",
     "fbeta_score",
     "get_num_threads",

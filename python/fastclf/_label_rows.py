@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastclf import _core
-from fastclf._classes import label_kind, widest_kind
+from fastclf._classes import ALL, label_kind, widest_kind
 from fastclf._containers import as_array, is_sparse
 from fastclf._count_metrics import CountMetrics
 from fastclf._inputs import (
@@ -19,9 +19,10 @@ from fastclf._inputs import (
     check_total_weight,
     with_indicators,
 )
+from fastclf._lazy import is_dask, on_dask
 from fastclf._stacks import Stack, Stacked
 from fastclf._tallies import Cells, Outcomes, Totals
-from fastclf._types import Array, Column, Data, Label
+from fastclf._types import Array, Column, Data, Label, Value
 
 _Result = TypeVar("_Result")
 _NAMES = ("y_true", "y_pred")
@@ -38,6 +39,9 @@ def count_source(
     if type(y_true) is Stacked:
         rows = LabelRows(y_true.values, y_pred, sample_weight, names)
         return StackedRows(rows, y_true.checked(rows.true))
+    if is_dask(y_true):
+        counts: CountMetrics = on_dask().label_counts(y_true, y_pred, sample_weight)
+        return counts
     return LabelRows(y_true, y_pred, sample_weight, names)
 
 
@@ -59,12 +63,20 @@ class LabelRows(CountMetrics):
 
     def _check_weights(self, counts: Array) -> None:
         if self.weights is not None:
-            check_total_weight(self.weights, counts.sum())
+            with np.errstate(over="ignore"):
+                check_total_weight(self.weights, counts.sum())
 
     def _label_kind(self) -> str:
         if self.multilabel:
             return "i"
-        return widest_kind(*map(label_kind, self.given, (self.true, self.predicted)))
+        kinds = list(map(label_kind, self.given, (self.true, self.predicted)))
+        if kinds[0] == widest_kind(*kinds):
+            return kinds[0]
+        # Classes keep the type that y_true gives them, unless y_pred brings one of its own.
+        true, predicted = (
+            set(_core.classes(c, "y_true", ALL)) for c in (self.true, self.predicted)
+        )
+        return kinds[not predicted <= true]
 
     def _totals(self) -> Totals:
         if self.multilabel:
@@ -140,7 +152,10 @@ class LabelRows(CountMetrics):
         check_same_rows(matrices, self.weights, ("y_true", "sample_weight"))
         everyone = np.broadcast_to(0, len(matrices))
         self._check_weights(_core.count_totals(everyone, everyone, self.weights)[1])
-        weighted: Array = matrices * as_array(self.weights, "sample_weight")[:, None, None]
+        weights = as_array(self.weights, "sample_weight")[:, None, None]
+        if weights.dtype.kind in "iu" and np.abs(matrices * weights.astype(float)).max() >= 2.0**63:
+            raise ValueError("sample_weight adds up to more than int64 holds; pass it as floats")
+        weighted: Array = matrices * weights
         return weighted
 
     def on_indicators(
@@ -177,7 +192,7 @@ def _alike(*matrices: Any) -> list[Any]:
 def _sparse_friendly(matrix: Array) -> Array:
     array = as_array(matrix, "a multilabel matrix")
     if array.dtype.kind == "U":
-        raise ValueError("a multilabel matrix must hold 0 and 1, not text")
+        raise ValueError("y_true and y_pred must hold 0 and 1 as multilabel matrices, not text")
     return array.astype(
         np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("="), copy=False
     )
@@ -200,6 +215,16 @@ class StackedRows(CountMetrics):
         by_truth = sums(true + offset, 2 * size, self.rows.weights).T
         alarms = sums(predicted + offset, 2 * size, self.rows.weights).T[:size]
         return Totals(classes, np.array([by_truth[size:], by_truth[:size], alarms]).swapaxes(1, 2))
+
+    def _occurring(self, totals: Totals) -> Array:
+        rows = self.rows
+        if rows.weights is not None and not as_array(rows.weights, "sample_weight").all():
+            totals = StackedRows(LabelRows(rows.true, rows.predicted, None), self.stack)._totals()
+        return super()._occurring(totals)
+
+    def _right_and_wrong(self) -> tuple[Value, Value]:
+        wrong, right = self.stack.sums(self.rows.right_rows(), 2, self.rows.weights).T
+        return right, wrong
 
     def _label_totals(self) -> Totals:
         classes = self.rows._totals().classes

@@ -30,8 +30,9 @@ from fastclf._inputs import (
     refuse_two_columns,
     with_indicators,
 )
+from fastclf._lazy import is_dask, on_dask
 from fastclf._means import RowValues
-from fastclf._options import check_flag, check_integer, check_label
+from fastclf._options import check_flag, check_integer, check_label, check_sequence
 from fastclf._parameters import documented
 from fastclf._stacks import Stack, unwrap
 from fastclf._types import Array, Column, Data, Label, Truth, Value
@@ -130,6 +131,7 @@ def _probability_rows(
     y_true: Data, y_proba: Data, sample_weight: Data, labels: Data, pos_label: Any = ...
 ) -> ScoredRows:
     """A single column is for `pos_label` where the metric has one, else for the greater class."""
+    check_sequence("labels", labels)
     target, stack = unwrap(y_true, as_target)
     scores, weights = as_scores(y_proba, "y_proba"), as_weights(sample_weight)
     check_same_rows(target, scores, ("y_true", "y_proba"))
@@ -172,7 +174,7 @@ def _renamed(y_proba: Data, y_pred: Data) -> Data:
 
 
 def _has_one_row(y_true: Data, y_proba: Data) -> bool:
-    if not (hasattr(y_proba, "__len__") and len(y_proba) < 2):
+    if not (hasattr(y_proba, "__len__") and len(y_proba) == 1):
         return False
     target, stack = unwrap(y_true, as_target)
     check_same_rows(target, as_scores(y_proba, "y_proba"), ("y_true", "y_proba"))
@@ -202,8 +204,10 @@ def log_loss(
     0.6931
     """
     check_flag("normalize", normalize)
-    rows = _probability_rows(y_true, _renamed(y_proba, y_pred), sample_weight, labels)
-    return rows.log_loss().mean(normalize)
+    y_proba = _renamed(y_proba, y_pred)
+    if type(y_true) is not np.ndarray and is_dask(y_true):
+        return on_dask().log_loss(y_true, y_proba, sample_weight, labels).mean(normalize)
+    return _probability_rows(y_true, y_proba, sample_weight, labels).log_loss().mean(normalize)
 
 
 @documented(labels=_LABELS, y_pred=_OLD_NAME)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastclf import _core
 from fastclf._arithmetic import anywhere, divide, plain, total, weighted_mean, where
-from fastclf._binary import PAIRS, PRECISIONS, BinaryScores, average_precision, roc_area, roc_wanted
+from fastclf._binary import PAIRS, PRECISIONS, areas_of, average_precision, roc_area, roc_wanted
 from fastclf._classes import binary_classes, binary_truth, check_pos_label, column_classes
 from fastclf._containers import BFLOAT16, is_sparse
 from fastclf._errors import invalid_parameter, warn_undefined
@@ -26,8 +26,9 @@ from fastclf._inputs import (
     spread,
     with_indicators,
 )
+from fastclf._lazy import is_dask, on_dask
 from fastclf._means import RowValues
-from fastclf._options import check_choice, check_label, check_real
+from fastclf._options import check_choice, check_label, check_real, check_sequence
 from fastclf._parameters import documented
 from fastclf._stacks import Areas, Groups, Stack, Wanted, unwrap
 from fastclf._types import Array, Column, Data, Label, Truth, Value
@@ -49,6 +50,14 @@ def average_columns(
     return values if average is None else plain(total(values) / values.shape[-1])
 
 
+def _areas(
+    truth: Truth, scores: Column, weights: Column | None, wanted: Wanted, stack: Stack | None
+) -> Areas:
+    if stack is None:
+        return areas_of(truth, scores, weights, wanted)
+    return Areas(*stack.areas(truth, scores, weights, wanted).T)
+
+
 class _AreaMetric(NamedTuple):
     """How one metric is taken from labelled scores."""
 
@@ -56,19 +65,6 @@ class _AreaMetric(NamedTuple):
     formula: Callable[..., Value]
     weights: Column | None
     stack: Stack | None
-
-    def _areas(self, truth: Truth, scores: Column, weights: Column | None) -> Areas:
-        if self.stack is None:
-            return BinaryScores(truth, scores, weights).areas(self.wanted)
-        return Areas(*self.stack.areas(truth, scores, weights, self.wanted).T)
-
-    def binary(self, truth: Truth, scores: Column) -> Value:
-        weights = (
-            self.weights
-            if scores.ndim == 1
-            else spread(self.weights, scores.shape, "sample_weight")
-        )
-        return self.formula(self._areas(truth, scores, weights), silent=self.stack is not None)
 
     def columns(self, labels: Array, scores: Array, average: str | None) -> Value:
         """`labels` are indicators shaped like the scores, or the column of each row's class."""
@@ -81,7 +77,7 @@ class _AreaMetric(NamedTuple):
                 else labels[:, None] == np.arange(scores.shape[1], dtype=np.uint32)
             )
             truth: Truth = (marks, [0, 1], 1, False)
-            return self.binary(truth, scores) if average == "micro" else self._rows(truth, scores)
+            return self._pooled(truth, scores) if average == "micro" else self._rows(truth, scores)
         if self.stack is None:
             areas = Areas(*_core.areas_by_column(labels, scores, self.weights, self.wanted).T)
             check_total_weight(self.weights, areas.positives[0] + areas.negatives[0])
@@ -95,6 +91,11 @@ class _AreaMetric(NamedTuple):
             areas = Areas(*np.array(found).T)
         values = self.formula(areas, silent=self.stack is not None)
         return average_columns(values, areas.positives, average, stacked=self.stack is not None)
+
+    def _pooled(self, truth: Truth, scores: Array) -> Value:
+        weights = spread(self.weights, scores.shape, "sample_weight")
+        areas = _areas(truth, scores, weights, self.wanted, self.stack)
+        return self.formula(areas, silent=self.stack is not None)
 
     def _rows(self, truth: Truth, scores: Array) -> Value:
         rows = Groups(np.arange(len(scores), dtype=np.uint32), len(scores))
@@ -148,18 +149,27 @@ def roc_auc_score(
     if type(multi_class) is not str or multi_class != "raise":
         check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     formula: Callable[..., Value] = roc_area
+    wanted = PAIRS
     if max_fpr is not None:
         check_real("max_fpr", max_fpr, 0, 1, "(]")
-        formula = partial(roc_area, max_fpr=float(max_fpr))
+        formula, wanted = partial(roc_area, max_fpr=float(max_fpr)), roc_wanted(max_fpr)
+    if labels is not None:
+        check_sequence("labels", labels)
+    if type(y_true) is not np.ndarray and is_dask(y_true):
+        rows = (y_true, y_score, sample_weight)
+        return on_dask().area(
+            rows, wanted, formula, average, multi_class=multi_class, labels=labels
+        )
     target, stack = unwrap(y_true, as_target)
     scores = as_scores(y_score, "y_score")
     weights = None if sample_weight is None else as_weights(sample_weight, may_be_column=True)
-    metric = _AreaMetric(roc_wanted(max_fpr), formula, weights, stack)
+    if target.ndim == scores.ndim == 1:
+        classes = binary_classes(target)
+        truth = (target, classes, len(classes) - 1, False)
+        return formula(_areas(truth, scores, weights, wanted, stack), silent=stack is not None)
+    metric = _AreaMetric(wanted, formula, weights, stack)
     if target.ndim == 2:
         return metric.multilabel(target, scores, average)
-    if scores.ndim == 1:
-        classes = binary_classes(target)
-        return metric.binary((target, classes, len(classes) - 1, False), scores)
     refuse_two_columns(scores, "y_score")
     if multi_class == "raise":
         raise ValueError("multiclass scores need multi_class='ovr' or multi_class='ovo'")
@@ -242,15 +252,18 @@ def average_precision_score(
     """
     check_choice("average", average, AVERAGES)
     check_label("pos_label", pos_label, optional=False)
+    if type(y_true) is not np.ndarray and is_dask(y_true):
+        rows = (y_true, y_score, sample_weight)
+        return on_dask().area(rows, PRECISIONS, average_precision, average, pos_label=pos_label)
     target, stack = unwrap(y_true, as_target)
     scores = as_scores(y_score, "y_score")
-    metric = _AreaMetric(
-        PRECISIONS, average_precision, as_weights(sample_weight, may_be_column=True), stack
-    )
+    weights = None if sample_weight is None else as_weights(sample_weight, may_be_column=True)
     if target.ndim == scores.ndim == 1:
         classes = binary_classes(target)
         check_pos_label(classes, pos_label)
-        return metric.binary(binary_truth(target, classes, pos_label), scores)
+        areas = _areas(binary_truth(target, classes, pos_label), scores, weights, PRECISIONS, stack)
+        return average_precision(areas, silent=stack is not None)
+    metric = _AreaMetric(PRECISIONS, average_precision, weights, stack)
     if pos_label != 1:
         raise ValueError("pos_label applies to binary input only; leave it at 1")
     if target.ndim == 2:

@@ -1,0 +1,137 @@
+"""The sums of a ranking, taken for one range of scores at a time and joined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf import _core
+from fastclf._arithmetic import divide, near_one
+from fastclf._binary import PAIRS
+from fastclf._containers import common_dtype
+from fastclf._evaluate.runs import Rows, filled_weights
+from fastclf._stacks import Areas, Wanted
+from fastclf._types import Array, Truth
+
+#: Enough points on a curve that no figure can show the difference.
+_CURVE_POINTS = 2048
+#: Thresholds tried per range, at the scores of positives and again at those of any rows.
+_THRESHOLDS = 400
+_ROWS_AT_ONCE = 1 << 20
+
+
+class Request(NamedTuple):
+    """What to take from the rows."""
+
+    #: Whether any weights are the user's, as opposed to numbers of rows.
+    weighted: bool
+    wanted: Wanted = (True, 1.0)
+    curve: bool = True
+    groups: int = 0
+    #: A power of two that keeps products of weights within a float.
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, weight: float | None, groups: int) -> Request:
+        return cls(weight is not None, groups=groups, scale=near_one(weight or 0.5).item())
+
+
+class Ranked(NamedTuple):
+    areas: Areas
+    #: The negatives and positives from one exact point of the curves to the next.
+    steps: Array
+    #: Per group: positives, negatives, and twice the pairs in the right and the wrong order.
+    groups: Array
+
+    def followed_by(self, lower: Ranked) -> Ranked:
+        """Joined with the next range down. Both were ranked in the context of the whole."""
+        ours, theirs = self.areas, lower.areas
+        sums = Areas._make(a + b for a, b in zip(ours, theirs, strict=True))
+        areas = sums._replace(
+            positives=ours.positives,
+            negatives=ours.negatives,
+            widest_gap=max(ours.widest_gap, theirs.widest_gap),
+        )
+        groups = self.groups + lower.groups
+        groups[2:] += 2 * self.groups[:2] * lower.groups[1::-1]
+        return Ranked(areas, np.concatenate([self.steps, lower.steps], 1), groups)
+
+
+def rank(parts: Sequence[Rows], request: Request, context: Sequence[float] | None = None) -> Ranked:
+    """`context` is the positives and negatives above these rows, then those of all rows."""
+    dtype = common_dtype([part.scores for part in parts], "y_score")
+    truth = _truth(_core.Column.join([part.positive for part in parts]))
+    scores = _core.Column.join([part.scores.astype(dtype, copy=False) for part in parts])
+    own_weights = filled_weights(parts)
+    weights = None if own_weights is None else _core.Column.join(own_weights)
+    # Not `BinaryScores.areas`, which refuses a range whose rows all have weight 0.
+    areas = _core.areas(truth, scores, weights, request.wanted, not request.weighted, context)
+    steps, groups = np.zeros((2, 0)), np.zeros((4, request.groups))
+    if request.curve and len(scores) <= _CURVE_POINTS:
+        steps = np.array(_core.curve(truth, scores, weights, "levels", False)[:2])
+    elif request.curve:
+        steps = _thinned_steps(parts)
+    if request.groups:
+        codes = np.concatenate([part.groups for part in parts])
+        found = _core.areas_by_group(truth, scores, weights, PAIRS, codes, request.groups).T
+        groups[:2] = found[:2] * request.scale
+        # The kernel gives weighted pairs on a scale of its own.
+        groups[2:] = divide(found[2:4], found[2] + found[3], 0.0) * (2 * groups[0] * groups[1])
+        groups = groups if request.weighted else groups.round()
+    return Ranked(Areas._make(areas), steps, groups)
+
+
+def _truth(flags: Array | _core.Column) -> Truth:
+    return flags, [0, 1], 1, False
+
+
+def _blocks(parts: Sequence[Rows]) -> Iterator[Rows]:
+    for part in parts:
+        for start in range(0, len(part.scores), _ROWS_AT_ONCE):
+            yield part.at(slice(start, start + _ROWS_AT_ONCE))
+
+
+def _thresholds(parts: Sequence[Rows]) -> Array:
+    """Scores spread over all rows, and over the positives, however rare they are."""
+    rows = sum(len(part.scores) for part in parts)
+    positives = sum(np.count_nonzero(part.positive) for part in parts)
+    step, positive_step = (max(1, size // (16 * _THRESHOLDS)) for size in (rows, positives))
+    of_all, of_positives = [], []
+    for block in _blocks(parts):
+        sample = block.at(slice(None, None, step))
+        of_all.append(sample.scores)
+        if 8 * positives >= rows:
+            of_positives.append(sample.scores[sample.positive != 0])
+        else:
+            of_positives.append(block.scores[np.flatnonzero(block.positive != 0)[::positive_step]])
+    samples = (
+        np.sort(np.concatenate(sample).astype(float))[::-1] for sample in (of_all, of_positives)
+    )
+    return np.unique(np.concatenate([s[:: len(s) // _THRESHOLDS + 1] for s in samples]))
+
+
+def _thinned_steps(parts: Sequence[Rows]) -> Array:
+    """Exact counts between some of the scores. The binning kernel takes values from 0 to 1."""
+    thresholds = _thresholds(parts)
+    low = min(float(part.scores.min()) for part in parts)
+    high = max(float(part.scores.max()) for part in parts)
+
+    def placed(scores: Array) -> Array:
+        if low >= 0 and high <= 1:
+            return scores
+        return np.asarray((scores.astype(float) / 2 - low / 2) / ((high / 2 - low / 2) or 1))
+
+    # A value on an edge falls in the bin below, but one on a threshold counts as above it.
+    edges = np.nextafter(np.unique(placed(thresholds)), -1)
+    weights, positives, _ = np.sum(
+        [
+            _core.calibration_bins(
+                _truth(b.positive), placed(b.scores), "y_score", b.weights, edges
+            )
+            for b in _blocks(parts)
+        ],
+        0,
+    )[::-1].T
+    return np.array([weights - positives, positives])

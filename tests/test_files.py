@@ -1,0 +1,184 @@
+"""`evaluate` on files: the clean result, or a message that names the cause."""
+
+import gzip
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import fastclf
+from fastclf import evaluate
+
+LINES = ["y,p", "0,0.2", "0,0.6", "1,0.6", "1,0.9"]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    scores = random.random(60_000)
+    true = (random.random(len(scores)) < scores).astype(int)
+    return pd.DataFrame(
+        {"id": "x", "y": true, "p": scores, "day": random.integers(8, 12, len(true))}
+    )
+
+
+def from_text(folder, text, name="data.csv", **options):
+    (folder / name).write_bytes(text.encode())
+    return evaluate("y", **{"y_score": "p", **options}, data=folder / name)
+
+
+def write(frame, path):
+    if ".parquet" in path.name:
+        frame.to_parquet(path, row_group_size=7000)
+    elif ".jsonl" in path.name:
+        text = "".join(f"{row}\n".replace("'", '"') for row in frame.to_dict("records")).encode()
+        path.write_bytes(gzip.compress(text, 1) if path.suffix == ".gz" else text)
+    elif path.suffix == ".zst":
+        path.write_bytes(pa.compress(frame.to_csv(index=False).encode(), "zstd", asbytes=True))
+    else:
+        frame.to_csv(path, sep="\t" if ".tsv" in path.name else ",", index=False)
+    return path
+
+
+@pytest.mark.parametrize(
+    "ending", ["parquet", "csv", "tsv", "jsonl", "csv.gz", "csv.zst", "jsonl.gz"]
+)
+def test_formats_give_the_in_memory_report(frame, tmp_path, ending):
+    path = write(frame, tmp_path / f"data.{ending}")
+    report = evaluate("y", y_score="p", groups="day", data=path, memory_limit="1MB")
+    expected = evaluate("y", y_score="p", groups="day", data=frame)
+    assert report.intervals == expected.intervals
+    assert report.metrics == pytest.approx(expected.metrics, rel=1e-12)
+    assert list(report.to_dict()["groups"]) == [8, 9, 10, 11]
+    assert str(report) == str(expected)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv.gz", "csv.zst", "jsonl", "jsonl.gz"])
+@pytest.mark.parametrize("kept", [0.3, 0.9, 0.99999])
+def test_truncated_files_are_refused(frame, tmp_path, ending, kept):
+    path = write(frame, tmp_path / f"data.{ending}")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(len(whole) * kept)].rstrip(b"}\n"))
+    with pytest.raises(ValueError, match=r"cannot read .*data"):
+        evaluate("y", y_score="p", data=path)
+
+
+@pytest.mark.parametrize("limit", [None, "1MB"])
+def test_files_keep_their_own_types_and_column_order(frame, tmp_path, limit):
+    parts = [
+        frame.assign(p=frame.p > 0.5).astype({"p": int}),
+        frame[["p", "y"]],
+        frame[:0],
+        frame.astype({"p": "f4"}),
+    ]
+    for at, part in enumerate(parts):
+        write(part, tmp_path / f"{at}.parquet")
+    whole = pd.concat(parts)
+    report = evaluate("y", y_score="p", data=f"{tmp_path}/*.parquet", memory_limit=limit)
+    assert report.metrics["roc_auc_score"] == fastclf.roc_auc_score(whole.y, whole.p)
+
+
+def test_errors_name_the_file_and_row(frame, tmp_path):
+    paths = [
+        write(frame, tmp_path / "a.parquet"),
+        write(frame.assign(p=frame.p.mask(frame.index == 50_000)), tmp_path / "b.parquet"),
+    ]
+    with pytest.raises(ValueError, match=r"column 'p' .* row 110000 \(row 50000 of .*b.parquet\)"):
+        evaluate("y", y_score="p", data=paths)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(LINES).replace(",", ";"),
+        "\ufeff" + "\n".join(LINES),
+        "\r\n".join(LINES) + "\r\n",
+        "\n".join(["Scores of model B", *LINES]),
+        "\n\n".join(LINES) + "\n\n\n",
+        "\n".join(LINES).replace(",", ", "),
+        '"y","p"\n"0","0.2"\n"0","0.6"\n"1","0.6"\n"1","0.9"\n',
+        "y,p\n0.0,2e-1\n0.0,6e-1\n1.0,6e-1\n1.0,9e-1\n",
+        "y,p\nFalse,0.2\nFALSE,0.6\ntrue,0.6\nTrue,0.9\n",
+    ],
+)
+def test_csv_as_people_save_it(tmp_path, text):
+    report = from_text(tmp_path, text)
+    assert (report.rows, report.metrics["roc_auc_score"]) == (4, 0.875)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("y;p\n0;0,2\n1;0,9\n", "decimal comma"),
+        ("y,p\n0,0.2\n1,\n", "column 'p' has a missing value at row 1"),
+        ("y,p\n0,0.2\n,0.3\n", "column 'y' has a missing value at row 1"),
+        ("y,p\n0,low\n1,high\n", "must hold numbers"),
+        ("y,p\n0,0.2\n#N/A,0.5\n1,0.9\n", "#N/A"),
+        ("y,p\nno,0.2\nyes,0.9\n", r"\['no', 'yes'\]; pass pos_label"),
+        ("y,p\n0,9007199254740992\n1,9007199254740993\n", "would be rounded"),
+        ("y,q\n0,0.2\n", "no column 'p'; its columns are 'y', 'q'"),
+        ("y,p\n0,0.2\n1,0.9\n0,0.3\n1", "data.csv"),
+        ("y,p\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_csv_that_cannot_be_trusted(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        from_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.jsonl"])
+def test_a_type_that_changes_far_down(tmp_path, name):
+    def text(*last):
+        rows = [(0, 0), (1, 1)] * 30_000 + [last]
+        if name == "data.csv":
+            return "y,p\n" + "".join(f"{y},{p}\n" for y, p in rows)
+        return "".join(f'{{"y": {y}, "p": {p}}}\n' for y, p in rows)
+
+    assert from_text(tmp_path, text(0, 0.7), name).metrics["roc_auc_score"] == 1
+    with pytest.raises(ValueError, match=r"column 'y' has the value 0\.7 at row 60000"):
+        from_text(tmp_path, text(0.7, 1), name)
+    with pytest.raises(ValueError, match="oops"):
+        from_text(tmp_path, text(0, '"oops"'), name)
+
+
+def test_text_groups_keep_their_spelling(tmp_path):
+    report = from_text(tmp_path, "y,p,g\n0,0.2,01\n1,0.9,1\n0,0.1,1\n1,0.8,01\n", groups="g")
+    assert list(report.to_dict()["groups"]) == ["01", "1"]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv", "jsonl"])
+def test_paths_and_names_are_data(tmp_path, ending):
+    true, score = "y); DROP TABLE t; --", "p {0} #1.x*"
+    frame = pd.DataFrame({score: [0.2, 0.6, 0.6, 0.9], true: [0, 0, 1, 1]})
+    write(frame.assign(**{true: [1, 1, 0, 0]}), tmp_path / f"it's 1.{ending}")
+    path = write(frame, tmp_path / f"it's [1].{ending}")
+    assert evaluate(true, y_score=score, data=path).metrics["roc_auc_score"] == 0.875
+
+
+def test_a_folder_name_does_not_replace_a_column(tmp_path):
+    (tmp_path / "y=1").mkdir()
+    assert from_text(tmp_path / "y=1", "\n".join(LINES)).metrics["roc_auc_score"] == 0.875
+
+
+def test_parquet_decimals_dates_and_score_columns(tmp_path):
+    scores = {name: [Decimal("0.8" if name == own else "0.1") for own in "abca"] for name in "abc"}
+    days = pa.array([0, 0, 1, 1], pa.date32())
+    pq.write_table(pa.table({"y": list("abca"), "day": days, **scores}), tmp_path / "data.parquet")
+    found = evaluate(
+        "y", y_score=list("abc"), groups="day", data=tmp_path / "data.parquet"
+    ).to_dict()
+    assert found["log_loss"] == pytest.approx(-np.log(0.8))
+    assert list(found["groups"]) == ["1970-01-01", "1970-01-02"]
+
+
+def test_paths_that_name_no_readable_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match="no local file"):
+        evaluate("y", "p", data=tmp_path / "*.csv")
+    with pytest.raises(IsADirectoryError, match="folder"):
+        evaluate("y", "p", data=tmp_path)
+    with pytest.raises(ValueError, match="no known format"):
+        from_text(tmp_path, "y,p", "data.xlsx")
