@@ -28,9 +28,21 @@ pub enum Fault {
     NegativeRelevance(f64),
     NotIndicator,
     /// A label outside the classes that the caller listed, as it prints.
-    UnexpectedLabel(String),
+    UnexpectedLabel {
+        label: String,
+        classes: u32,
+    },
     /// Broken text, or an index that points outside its array.
     Corrupt,
+    /// Its text could not be copied.
+    NoRoom,
+}
+
+impl From<Fault> for Error {
+    /// For copies of text, where the only fault is a lack of room.
+    fn from(_: Fault) -> Self {
+        Self::Memory { bytes: 0 }
+    }
 }
 
 impl fmt::Display for Error {
@@ -44,6 +56,7 @@ impl fmt::Display for Error {
                 write!(f, "{a} has {in_a} rows but {b} has {in_b}; their lengths must match")
             }
             Self::Argument { argument, problem } => write!(f, "{argument} {problem}"),
+            Self::Memory { bytes: 0 } => f.write_str("the distinct labels are too large to hold"),
             Self::Memory { bytes } => {
                 let size = *bytes as f64 / f64::from(1 << 30);
                 write!(f, "this call needs a block of {size:.2} GiB, which is too large to hold")
@@ -70,9 +83,11 @@ impl Fault {
             Self::NotIndicator => {
                 ("a value other than 0 or 1".into(), "2-D labels must be multilabel indicators")
             }
-            Self::UnexpectedLabel(label) => {
-                (format!("the label {label}"), "it is not one of the expected classes")
-            }
+            Self::UnexpectedLabel { label, classes } => (
+                format!("the label {label}, beyond the {classes} classes of the scores,"),
+                "two classes share one column of scores, and more need a column each",
+            ),
+            Self::NoRoom => ("text".into(), "there is no memory left for it"),
             Self::Corrupt => ("a corrupt entry".into(), "its text or index cannot be decoded"),
         }
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 
 pub fn too_large<T>(len: usize) -> Error {
     Error::Memory { bytes: len as u128 * size_of::<T>() as u128 }
@@ -29,8 +29,11 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     Ok(())
 }
 
+#[inline(always)]
 pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
-    reserve(items, 1)?;
+    if items.len() == items.capacity() {
+        reserve(items, 1)?;
+    }
     items.push(item);
     Ok(())
 }
@@ -48,6 +51,13 @@ pub fn scratch<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]>
         *buffer = zeroed(len.max(buffer.len() + buffer.len() / 2))?;
     }
     Ok(&mut buffer[..len])
+}
+
+pub fn string(text: &str) -> std::result::Result<String, Fault> {
+    let mut copy = String::new();
+    copy.try_reserve_exact(text.len()).map_err(|_| Fault::NoRoom)?;
+    copy.push_str(text);
+    Ok(copy)
 }
 
 /// Makes room for one more entry.

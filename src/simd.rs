@@ -61,3 +61,27 @@ pub fn prefetch(start: *const u8, bytes: usize) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (start, bytes);
 }
+
+/// A loop unrolled by hand, for bodies whose bounds checks keep the compiler from doing it.
+#[inline(always)]
+pub fn for_each_row(rows: usize, mut body: impl FnMut(usize)) {
+    const GROUP: usize = 8;
+    for group in 0..rows / GROUP {
+        for offset in 0..GROUP {
+            body(group * GROUP + offset);
+        }
+    }
+    for row in rows / GROUP * GROUP..rows {
+        body(row);
+    }
+}
+
+/// Replaces each index by its entry in the table. Scalar loads beat vector gathers at this.
+#[inline(never)]
+pub fn look_up(indices: &mut [u32], table: &[u32]) {
+    let (groups, rest) = indices.as_chunks_mut::<8>();
+    for group in groups {
+        group.iter_mut().for_each(|index| *index = table[*index as usize]);
+    }
+    rest.iter_mut().for_each(|index| *index = table[*index as usize]);
+}

@@ -5,7 +5,7 @@ use rand_distr::{Binomial, Distribution};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use crate::column::{BLOCK, Classes, Column, Label, LabelReader};
+use crate::column::{BLOCK, Classes, Column, Label, LabelReader, Window};
 use crate::error::{Error, Result};
 use crate::memory;
 use crate::pool::{self, TASK_ROWS};
@@ -14,11 +14,46 @@ use crate::sum::Weight;
 
 /// Each label's position in `labels`, which must list them all.
 pub fn encode(column: Column, labels: &[Label]) -> Result<Vec<u32>> {
-    let classes = Classes::listed(labels)?;
+    let limit = labels.len() as u32;
+    let Some((window, positions)) = positions_in_window(labels)? else {
+        let classes = Classes::listed(labels)?;
+        return pool::fill_blocks(column.cells(), || {
+            let mut reader = LabelReader::new(column, &classes);
+            move |start, codes: &mut [u32]| reader.read_listed(start, codes, limit)
+        });
+    };
+    let (classes, positions) = (Classes::new(window), &positions[..]);
     pool::fill_blocks(column.cells(), || {
         let mut reader = LabelReader::new(column, &classes);
-        move |start, codes: &mut [u32]| reader.read_listed(start, codes, labels.len() as u32)
+        move |start, codes: &mut [u32]| {
+            reader.read(start, codes)?;
+            codes
+                .iter_mut()
+                .for_each(|code| *code = positions.get(*code as usize).map_or(limit, |&at| at));
+            match codes.iter().position(|&code| code == limit) {
+                Some(row) => Err(column.unexpected_label(start + row, limit)),
+                None => Ok(()),
+            }
+        }
     })
+}
+
+/// For sorted numbers with a few gaps, a table of positions takes the place of hashing.
+fn positions_in_window(labels: &[Label]) -> Result<Option<(Window, Vec<u32>)>> {
+    let [Label::Whole(first), .., Label::Whole(last)] = *labels else { return Ok(None) };
+    let len = usize::try_from(last - first + 1).unwrap_or(0);
+    let window = Window::new(first, len);
+    if len <= labels.len()
+        || len > 16 * labels.len()
+        || labels.iter().any(|label| window.code(label).is_none())
+    {
+        return Ok(None);
+    }
+    let mut positions = memory::filled(len, labels.len() as u32)?;
+    for (code, position) in labels.iter().filter_map(|label| window.code(label)).zip(0..) {
+        positions[code as usize] = position;
+    }
+    Ok(Some((window, positions)))
 }
 
 /// The weight in each of `width` cells of each group in `groups`. Other rows are skipped.

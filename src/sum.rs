@@ -126,3 +126,21 @@ pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64)
 pub fn sum(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value)
 }
+
+/// Adds each row's `amount` to the cell that it names.
+#[inline(never)]
+pub fn add_to_cells<C: AddAssign, I: Copy + Into<u32>, W: Copy>(
+    cells: &mut [C],
+    indices: &[I],
+    weights: &[W],
+    amount: impl Fn(W) -> C,
+) {
+    let mut add = |index: I, weight: W| cells[index.into() as usize] += amount(weight);
+    // Unrolled by hand, because the bounds checks keep the compiler from doing it.
+    let ((groups, rest), (weight_groups, rest_weights)) =
+        (indices.as_chunks::<8>(), weights[..indices.len()].as_chunks::<8>());
+    for (indices, weights) in groups.iter().zip(weight_groups) {
+        (0..8).for_each(|row| add(indices[row], weights[row]));
+    }
+    rest.iter().zip(rest_weights).for_each(|(&index, &weight)| add(index, weight));
+}

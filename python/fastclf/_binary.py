@@ -31,6 +31,21 @@ def roc_wanted(max_fpr: float | None) -> Wanted:
     return PAIRS if max_fpr is None or max_fpr == 1 else (False, float(max_fpr))
 
 
+def areas_of(
+    truth: Truth,
+    scores: Column,
+    weights: Column | None,
+    wanted: Wanted,
+    are_counts: bool = False,
+    context: Any = None,
+) -> Areas:
+    # `Areas(*sums)` would add a tenth to a call on a thousand rows.
+    areas = tuple.__new__(Areas, _core.areas(truth, scores, weights, wanted, are_counts, context))
+    if weights is not None:
+        check_total_weight(weights, areas.positives + areas.negatives)
+    return areas
+
+
 def roc_area(areas: Areas, max_fpr: float | None = None, *, silent: bool = False) -> Value:
     """The area under the ROC curve; NaN where either class is absent."""
     undefined = (areas.positives <= 0) | (areas.negatives <= 0)
@@ -90,9 +105,7 @@ class BinaryScores(NamedTuple):
     def areas(self, wanted: Wanted, context: Any = None) -> Areas:
         """`context` places the rows in a larger data set; see `src/python/rank.rs`."""
         truth, scores, weights, are_counts = self
-        areas = Areas._make(_core.areas(truth, scores, weights, wanted, are_counts, context))
-        check_total_weight(weights, areas.positives + areas.negatives)
-        return areas
+        return areas_of(truth, scores, weights, wanted, are_counts, context)
 
     def curve(self, shape: str, thin: bool = False) -> Curve:
         check_flag("drop_intermediate", thin)
@@ -127,7 +140,10 @@ class BinaryScores(NamedTuple):
         return precision, recall, thresholds
 
     def det_curve(self, drop_intermediate: bool) -> tuple[Array, Array, Array]:
-        fpr, fnr, thresholds, _, _ = self.curve("det", drop_intermediate)
+        fpr, fnr, thresholds, positives, negatives = self.curve("det", drop_intermediate)
+        if not positives:
+            return fpr[:1], fnr[:1] * math.nan, thresholds[:1]
+        fpr[0] = 0.0 if negatives else math.nan
         # From the last point with no false positive to the first with no false negative.
         first = max(bisect_right(fpr, 0) - 1, 0)
         stop = len(fnr) - bisect_right(fnr[::-1], 0) + 1

@@ -37,7 +37,10 @@ def kernel_label(label: Any) -> Label | None:
         return label
     if isinstance(label, (int, Real, np.bool_)):
         number: Any = label
-        if abs(float(number)) <= 2.0**64 and int(number) == number:
+        if (
+            -(2**64) <= (number if type(number) is int else float(number)) <= 2**64
+            and int(number) == number
+        ):
             return int(number)
     return None
 

@@ -10,7 +10,13 @@ import numpy as np
 
 from fastclf import _core
 from fastclf._errors import invalid_parameter
-from fastclf._objects import bytes_refused, from_object_array, from_objects, missing
+from fastclf._objects import (
+    MissingValueError,
+    bytes_refused,
+    from_object_array,
+    from_objects,
+    missing,
+)
 from fastclf._types import Array, Column, Data
 
 #: Type codes of the arrays that need no second look.
@@ -156,8 +162,26 @@ def _side_by_side(columns: list[Any], name: str) -> Column:
     """The columns of a frame as one matrix. This copies, unless there is only one."""
     if len(columns) == 1:
         return as_column(columns[0], name)
-    arrays = [as_array(as_column(column, name), name) for column in columns]
+    arrays, gaps = [], []
+    for column in columns:
+        try:
+            arrays.append(as_array(as_column(column, name), name))
+        except MissingValueError as error:
+            gaps.append(error.row)
+    if gaps:
+        raise missing(name, min(gaps))
     return np.array(arrays, common_dtype(arrays, name)).T
+
+
+def stacked_rows(rows: Sequence[Any] | Array, name: str) -> Array:
+    """Rows in containers of their own, as one array."""
+    arrays = []
+    for number, row in enumerate(rows):
+        try:
+            arrays.append(as_array(as_column(row, name), name))
+        except MissingValueError:
+            raise missing(name, number) from None
+    return np.array(arrays, common_dtype(arrays, name))
 
 
 def as_array(column: Column, name: str) -> Array:

@@ -7,9 +7,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from fastclf import _core
 from fastclf._binary import BinaryScores
 from fastclf._classes import ALL
+from fastclf._containers import as_array
 from fastclf._errors import warn
 from fastclf._inputs import as_scores, vector
 from fastclf._parameters import documented
@@ -138,6 +141,10 @@ def auc(x: Data, y: Data) -> float:
     0.75
     """
     positions, heights = vector(as_scores(x, "x"), "x"), vector(as_scores(y, "y"), "y")
+    if positions.dtype.kind in "iu" and positions.dtype.itemsize == 8 and len(positions):
+        # Timestamps are too large for a float to hold, but the distances between them are not.
+        whole = as_array(positions, "x")
+        positions = np.subtract(whole, whole.min(), dtype=np.uint64, casting="unsafe")
     area, rises, falls = _core.trapezoids(positions, heights)
     if len(positions) < 2:
         raise ValueError("x has one point; an area needs at least two")

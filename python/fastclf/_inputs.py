@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,6 +12,8 @@ from fastclf._containers import PLAIN_NUMBERS, as_array, as_column, is_sparse
 from fastclf._types import Array, Column, Data
 
 _Result = TypeVar("_Result")
+#: Nearer the ends of the float range, products of weights lose their digits or overflow.
+_LEAST_WEIGHT = 1e-300
 
 
 def as_target(values: Data, name: str) -> Any:
@@ -121,11 +122,11 @@ def check_same_rows(first: Any, second: Any, names: tuple[str, str]) -> None:
 
 
 def check_total_weight(weights: Column | None, total: float) -> None:
-    """Refuse weights that are all zero or overflow. Their `total` tells when to look."""
+    """Refuse weights that are all zero or of extreme size. Their `total` tells when to look."""
     if weights is None:
         return
-    if not math.isfinite(total):
-        raise ValueError("sample_weight adds up to more than a float can hold; scale it down")
+    if total and not _LEAST_WEIGHT <= abs(total) <= 1 / _LEAST_WEIGHT:
+        raise ValueError(f"sample_weight adds up to {total:g}, beyond 1e-300 to 1e300; rescale it")
     if total == 0 and not as_array(weights, "sample_weight").any():
         raise ValueError("sample_weight is zero for every row; at least one must count")
 
@@ -146,7 +147,10 @@ def with_indicators(kernel: Callable[..., _Result], *matrices: Any) -> _Result:
 def _as_zero_and_one(matrix: Any) -> Any:
     """The matrix as booleans, or unchanged for the kernel to name its first bad row."""
     stored = matrix.data if is_sparse(matrix) else matrix
-    values = set(_core.classes(stored, "a multilabel matrix", 3)) if stored.size else set()
+    try:
+        values = set(_core.classes(stored, "the matrix", 3))
+    except ValueError:
+        return matrix
     if is_sparse(matrix):
         values.add(0)
     if values and values <= {-1, 1}:

@@ -13,12 +13,19 @@ from fastclf import _core
 from fastclf._errors import invalid_parameter
 from fastclf._types import Array, Column
 
-_ROW_TYPES = (list, tuple, np.ndarray)
 _EXACT_IN_FLOAT = 2**53
 
 
+class MissingValueError(ValueError):
+    row: int
+
+
 def missing(name: str, row: int) -> ValueError:
-    return ValueError(f"{name} has a missing value at row {row}; drop or fill such rows first")
+    error = MissingValueError(
+        f"{name} has a missing value at row {row}; drop or fill such rows first"
+    )
+    error.row = row
+    return error
 
 
 def bytes_refused(name: str) -> TypeError:
@@ -27,7 +34,7 @@ def bytes_refused(name: str) -> TypeError:
 
 def from_objects(values: Sequence[Any] | Array, name: str) -> Column:
     """A flat sequence of objects, or a sequence of rows."""
-    if len(values) and (isinstance(values[0], _ROW_TYPES) or np.ndim(values[0])):
+    if len(values) and (isinstance(values[0], (list, tuple)) or getattr(values[0], "ndim", 0)):
         return _from_rows(values, name)
     return _from_cells(values, name, (len(values),))
 
@@ -47,7 +54,9 @@ def _from_rows(rows: Sequence[Any] | Array, name: str) -> Column:
         raise ValueError(f"{name} has rows of different lengths; pass an indicator matrix instead")
     if set(map(type, rows)) <= {list, tuple} and not (rows[0] and np.ndim(rows[0][0])):
         return _from_cells(list(chain.from_iterable(rows)), name, (len(rows), *widths))
-    stacked = np.asarray(list(rows))
+    from fastclf._containers import stacked_rows  # the two modules recurse into each other
+
+    stacked = stacked_rows(rows, name)
     if stacked.dtype.kind in "OUS":
         return from_object_array(stacked.astype(object), name)
     return stacked

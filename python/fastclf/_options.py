@@ -50,6 +50,12 @@ def check_label(name: str, value: object, *, optional: bool = True) -> None:
         raise invalid_parameter(name, "a number or a string", value)
 
 
+def check_sequence(name: str, value: object) -> None:
+    """For an argument that some calls ignore, and so never convert."""
+    if value is not None and (isinstance(value, str) or not hasattr(value, "__len__")):
+        raise invalid_parameter(name, "an array or another sequence", value)
+
+
 def is_nan(value: Any) -> bool:
     return isinstance(value, (float, Real)) and bool(value != value)
 

@@ -51,7 +51,7 @@ def _row_values(
         check_flag("ignore_ties", ignore_ties)
         if k is not None:
             check_integer("k", k, 1)
-        places = min(k or scores.shape[1], scores.shape[1])
+        places = min(int(k or scores.shape[1]), scores.shape[1])
     discounts = (math.log(log_base) / np.log(np.arange(2, places + 2))).tolist()
     how = (measure, discounts, bool(ignore_ties))
     sums = with_indicators(

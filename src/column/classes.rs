@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::memory;
 use crate::pool::lock;
 
@@ -14,6 +14,20 @@ use crate::pool::lock;
 pub enum Label {
     Whole(i128),
     Text(String),
+}
+
+impl Label {
+    pub fn try_clone(&self) -> std::result::Result<Self, Fault> {
+        match self {
+            Self::Whole(value) => Ok(Self::Whole(*value)),
+            Self::Text(text) => memory::string(text).map(Self::Text),
+        }
+    }
+
+    /// Two numbers as `Column::flags` takes them, if they fit.
+    pub fn pair(first: i128, second: i128) -> Option<[i64; 2]> {
+        Some([first.try_into().ok()?, second.try_into().ok()?])
+    }
 }
 
 impl fmt::Display for Label {
@@ -41,7 +55,7 @@ impl Window {
         }
     }
 
-    fn code(self, label: &Label) -> Option<u32> {
+    pub fn code(self, label: &Label) -> Option<u32> {
         let Label::Whole(value) = label else { return None };
         u32::try_from(value - i128::from(self.first)).ok().filter(|&code| code < self.len)
     }
@@ -69,7 +83,7 @@ impl Classes {
         }
         let classes = Self::new(Window::default());
         for label in labels {
-            classes.code(label.clone())?;
+            classes.code(label.try_clone()?)?;
         }
         Ok(classes)
     }

@@ -1,14 +1,11 @@
 //! Turns blocks of labels of any kind into class codes.
 
-use super::tokens::{StringCodes, TokenCodes};
-use super::{Chunk, Classes, Column, Data, Numbers, Scalar, Text, Window, text, with_scalar};
+use super::text::TOKENS;
+use super::tokens::{StringCodes, TokenCodes, UNCODED};
+use super::{Chunk, Classes, Column, Data, Numbers, Scalar, Text, Window, with_scalar};
 use crate::error::{Fault, Result};
 use crate::memory;
 use crate::simd::vectorized;
-
-const UNCODED: u32 = u32::MAX;
-/// Tokens made at a time; few, because each takes 16 bytes of stack to be cleared.
-const TOKENS: usize = 128;
 
 /// One thread's reader. A value is decoded and checked when first met, and remembered after that.
 pub struct LabelReader<'a> {
@@ -59,8 +56,7 @@ impl<'a> LabelReader<'a> {
         for (code, cell) in out.chunks_mut(1).zip(start..) {
             self.read(cell, code)?;
             if code[0] >= limit {
-                let label = self.column.label(cell)?.to_string();
-                return Err(self.column.fault(cell, Fault::UnexpectedLabel(label)));
+                return Err(self.column.unexpected_label(cell, limit));
             }
         }
         Ok(())
@@ -90,17 +86,19 @@ impl<'a> LabelReader<'a> {
         out: &mut [u32],
     ) -> Result<()> {
         let window = self.classes.window;
-        if window.len == 0 {
-            out.fill(0);
-        } else if window_codes(numbers, window, at, out) {
+        if window.len > 0 && window_codes(numbers, window, at, out) {
             return Ok(());
         }
         let mut keys = [0; TOKENS];
         for (out, at) in out.chunks_mut(TOKENS).zip((at..).step_by(TOKENS)) {
             let keys = &mut keys[..out.len()];
             with_scalar!(numbers.dtype, T => numbers.map(at, keys, |value: T| (value.key(), true)));
+            if window.len == 0 && self.short.get_at_home(keys.iter().map(|&key| key.into()), out) {
+                continue;
+            }
+            let uncoded = if window.len == 0 { UNCODED } else { window.len };
             for ((code, &key), index) in out.iter_mut().zip(&*keys).zip(at..) {
-                if *code == window.len {
+                if *code == uncoded {
                     *code = self.token_code(key.into(), chunk, index)?;
                 }
             }
@@ -109,15 +107,19 @@ impl<'a> LabelReader<'a> {
     }
 
     fn read_text(&mut self, chunk: &Chunk, text: &Text, at: usize, out: &mut [u32]) -> Result<()> {
-        let mut tokens = [0; TOKENS];
+        let mut buffer = [[0; 16]; TOKENS];
         for (out, at) in out.chunks_mut(TOKENS).zip((at..).step_by(TOKENS)) {
-            let tokens = &mut tokens[..out.len()];
-            text.tokens(at, tokens);
-            for ((code, &token), index) in out.iter_mut().zip(&*tokens).zip(at..) {
-                *code = match token {
-                    text::LONG => self.long_text_code(chunk, text, index)?,
-                    _ => self.token_code(token, chunk, index)?,
-                };
+            let tokens = text.tokens(at, &mut buffer[..out.len()]);
+            if self.short.get_at_home(tokens.iter().map(|&token| u128::from_le_bytes(token)), out) {
+                continue;
+            }
+            for ((code, &token), index) in out.iter_mut().zip(tokens).zip(at..) {
+                if *code == UNCODED {
+                    *code = match text.is_short(token) {
+                        true => self.token_code(u128::from_le_bytes(token), chunk, index)?,
+                        false => self.long_text_code(chunk, text, index)?,
+                    };
+                }
             }
         }
         Ok(())

@@ -23,7 +23,7 @@ use crate::error::{Error, Fault, Result};
 use crate::rank::Key;
 
 /// Rows per block: the blocks of all of a kernel's columns fit in the first-level cache.
-pub const BLOCK: usize = 512;
+pub const BLOCK: usize = 256;
 
 #[derive(Debug, Clone)]
 pub enum Data<'a> {
@@ -69,8 +69,8 @@ impl<'a> Chunk<'a> {
                 let value = numbers.get::<T>(index);
                 value.whole().map(Label::Whole).ok_or(Fault::NotLabel(value.to_f64()))
             }),
-            Data::Text(text) => text.decode(index).map(Label::Text).ok_or(Fault::Corrupt),
-            Data::Labels(labels) => Ok(labels[index].clone()),
+            Data::Text(text) => text.decode(index).map(Label::Text),
+            Data::Labels(labels) => labels[index].try_clone(),
             Data::Coded { .. } => self.resolve(index).and_then(|(chunk, index)| chunk.label(index)),
         }
     }
@@ -115,7 +115,18 @@ impl<'a> Column<'a> {
     }
 
     pub fn fault(&self, cell: usize, fault: Fault) -> Error {
+        if fault == Fault::NoRoom {
+            // Even the argument's name might not fit.
+            return Error::Memory { bytes: 0 };
+        }
         Error::Value { argument: self.name.into(), row: cell / self.width.max(1), fault }
+    }
+
+    pub fn unexpected_label(&self, cell: usize, classes: u32) -> Error {
+        let fault = |label: Label| {
+            self.fault(cell, Fault::UnexpectedLabel { label: label.to_string(), classes })
+        };
+        self.label(cell).map_or_else(|error| error, fault)
     }
 
     pub fn unusable(&self, problem: &'static str) -> Error {
@@ -250,21 +261,15 @@ impl<'a> Column<'a> {
         Ok(())
     }
 
-    /// Writes 0 for `low` and 1 for `high`. False, with `out` unusable, if anything else occurs.
-    pub fn flags(&self, start: usize, [low, high]: [i128; 2], out: &mut [u8]) -> bool {
+    /// Writes each cell's position in `pair`. False, with `out` unusable, if anything else occurs.
+    pub fn flags(&self, start: usize, pair: [i64; 2], out: &mut [u8]) -> bool {
         let mut binary = true;
         let read = self.pieces(start, out, |chunk, at, out| {
             let Data::Numbers(numbers) = &chunk.data else {
                 binary = false;
                 return Ok(());
             };
-            binary &= with_scalar!(numbers.dtype, T => {
-                let (no, yes) = (T::nearest(low), T::nearest(high));
-                no.whole() == Some(low) && yes.whole() == Some(high)
-                    && numbers.map(at, out, move |value: T| {
-                        (value.equals(yes).into(), value.equals(no) | value.equals(yes))
-                    })
-            });
+            binary &= with_scalar!(numbers.dtype, T => numbers.flags::<T>(at, pair, out));
             Ok(())
         });
         binary && read.is_ok()

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Dtype, Scalar};
+use super::{Dtype, NOT_SMALL, Scalar};
 use crate::simd::{prefetch, vectorized};
 
 /// Values that are not stored as a plain slice are gathered this many at a time.
@@ -69,6 +69,12 @@ impl<'a> Grid<'a> {
             if self.width == 1 { (index, 0) } else { (index / self.width, index % self.width) };
         // SAFETY: the assertion keeps the cell within the shape promised to `new`.
         unsafe { std::slice::from_raw_parts(self.address(row, column), self.cell_size) }
+    }
+
+    /// A vector of UTF-32 cells as a matrix of their characters.
+    pub fn characters(&self) -> Option<Numbers<'a>> {
+        let points = Self { width: self.cell_size / 4, column_stride: 4, cell_size: 4, ..*self };
+        (self.width == 1 && points.width > 0).then_some(Numbers::native(points, Dtype::U32))
     }
 
     fn as_slice<T: Pod>(&self) -> Option<&'a [T]> {
@@ -138,7 +144,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// Fills `out` with `convert` of the values from `start` on, and says if it accepted them all.
-    #[inline]
+    #[inline(never)]
     pub fn map<T: Scalar, O>(
         &self,
         start: usize,
@@ -147,11 +153,18 @@ impl<'a> Numbers<'a> {
     ) -> bool {
         let plain = self.grid.as_slice::<T>().filter(|_| self.encoding == Encoding::Native);
         if let Some(values) = plain {
-            let values = &values[start..start + out.len()];
-            // The next block then arrives while the kernel works on this one.
-            prefetch(values.as_ptr_range().end.cast(), size_of_val(values));
-            return convert_all(values, out, convert);
+            return convert_all(&values[start..start + out.len()], out, convert);
         }
+        self.map_gathered(start, out, convert)
+    }
+
+    #[inline(never)]
+    fn map_gathered<T: Scalar, O>(
+        &self,
+        start: usize,
+        out: &mut [O],
+        convert: impl Fn(T) -> (O, bool) + Copy,
+    ) -> bool {
         let mut gathered = [Zeroable::zeroed(); GATHERED];
         let mut accepted = true;
         for (part, out) in out.chunks_mut(GATHERED).enumerate() {
@@ -160,6 +173,17 @@ impl<'a> Numbers<'a> {
             accepted &= convert_all(values, out, convert);
         }
         accepted
+    }
+
+    /// Writes 0 for `low` and 1 for `high`, and says if nothing else occurred.
+    #[inline(never)]
+    pub fn flags<T: Scalar>(&self, start: usize, [low, high]: [i64; 2], out: &mut [u8]) -> bool {
+        let (no, yes) = (T::nearest(low), T::nearest(high));
+        let flag = move |value: T| (value.equals(yes).into(), value.equals(no) | value.equals(yes));
+        [no, yes].map(T::small_whole) == [low, high]
+            && high != NOT_SMALL
+            && low != NOT_SMALL
+            && self.map(start, out, flag)
     }
 
     pub(super) fn decode<T: Scalar>(&self, start: usize, out: &mut [T]) {
@@ -177,14 +201,22 @@ impl<'a> Numbers<'a> {
     }
 }
 
-#[inline(never)]
+#[inline]
 fn convert_all<T: Copy, O>(values: &[T], out: &mut [O], convert: impl Fn(T) -> (O, bool)) -> bool {
+    // Asking for a little memory at a time keeps it flowing while a kernel works on its block.
+    // The processor drops requests that come in larger bursts.
+    const STRETCH_BYTES: usize = 1024;
+    const AHEAD_BYTES: usize = 3072;
+    let stretch = STRETCH_BYTES / size_of::<T>();
     vectorized!({
         let mut accepted = true;
-        for (out, &value) in out.iter_mut().zip(values) {
-            let fine;
-            (*out, fine) = convert(value);
-            accepted &= fine;
+        for (out, values) in out.chunks_mut(stretch).zip(values.chunks(stretch)) {
+            prefetch(values.as_ptr().cast::<u8>().wrapping_add(AHEAD_BYTES), STRETCH_BYTES);
+            for (out, &value) in out.iter_mut().zip(values) {
+                let fine;
+                (*out, fine) = convert(value);
+                accepted &= fine;
+            }
         }
         accepted
     })

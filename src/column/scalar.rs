@@ -63,7 +63,7 @@ pub trait Scalar: Pod {
     /// A vectorisable `whole`, which may give `NOT_SMALL` for 2^51 and beyond.
     fn small_whole(self) -> i64;
     /// Some value for any `whole`; the right one if the type can hold it.
-    fn nearest(whole: i128) -> Self;
+    fn nearest(whole: i64) -> Self;
     fn equals(self, other: Self) -> bool;
 }
 
@@ -85,7 +85,7 @@ macro_rules! integers {
             fn small_whole(self) -> i64 {
                 i128::from(self).try_into().unwrap_or(NOT_SMALL)
             }
-            fn nearest(whole: i128) -> Self {
+            fn nearest(whole: i64) -> Self {
                 whole as Self
             }
             fn equals(self, other: Self) -> bool {
@@ -117,7 +117,7 @@ impl Scalar for Flag {
     fn small_whole(self) -> i64 {
         self.0.min(1).into()
     }
-    fn nearest(whole: i128) -> Self {
+    fn nearest(whole: i64) -> Self {
         Self(whole as u8)
     }
     fn equals(self, other: Self) -> bool {
@@ -180,9 +180,8 @@ macro_rules! floats {
                 let exact = (shifted - SHIFT == value) & (value.abs() < (1u64 << 51) as f64);
                 if exact { shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i64 } else { NOT_SMALL }
             }
-            fn nearest(whole: i128) -> Self {
-                // Converting from 128 bits is a library call.
-                $nearest(whole as i64 as f64)
+            fn nearest(whole: i64) -> Self {
+                $nearest(whole as f64)
             }
             fn equals(self, other: Self) -> bool {
                 self.to_f64() == other.to_f64()

@@ -1,6 +1,9 @@
 //! Strings as NumPy and Arrow store them.
 
 use super::Grid;
+use crate::error::Fault;
+use crate::memory;
+use crate::simd::prefetch;
 
 #[derive(Debug, Clone)]
 pub enum Text<'a> {
@@ -17,7 +20,9 @@ pub enum Text<'a> {
 const INLINE: usize = 12;
 
 /// Stands for a string too long to be its own token. No short string has this length byte.
-pub const LONG: u128 = u128::MAX;
+const LONG: [u8; 16] = [u8::MAX; 16];
+/// Tokens made at a time: about as many bytes as a prefetch can ask for at once.
+pub const TOKENS: usize = 64;
 
 impl<'a> Text<'a> {
     /// The stored bytes of one string, or `None` if the offsets are corrupt.
@@ -40,28 +45,42 @@ impl<'a> Text<'a> {
         }
     }
 
-    pub fn decode(&self, index: usize) -> Option<String> {
-        let bytes = self.bytes(index)?;
-        if let Self::Padded(_) = self {
-            let points = bytes.as_chunks().0.iter().map(|&point| u32::from_ne_bytes(point));
-            let text: String = points.map(char::from_u32).collect::<Option<_>>()?;
-            return Some(text.trim_end_matches('\0').into());
+    pub fn decode(&self, index: usize) -> Result<String, Fault> {
+        let bytes = self.bytes(index).ok_or(Fault::Corrupt)?;
+        let Self::Padded(_) = self else {
+            return memory::string(str::from_utf8(bytes).map_err(|_| Fault::Corrupt)?);
+        };
+        let points = bytes.as_chunks().0.iter().map(|&point| u32::from_ne_bytes(point));
+        let len = points.clone().rposition(|point| point != 0).map_or(0, |last| last + 1);
+        let mut text = String::new();
+        for point in points.take(len) {
+            text.try_reserve(size_of::<char>()).map_err(|_| Fault::NoRoom)?;
+            text.push(char::from_u32(point).ok_or(Fault::Corrupt)?);
         }
-        String::from_utf8(bytes.into()).ok()
+        Ok(text)
     }
 
     /// Packs each short string into an integer, so that looking it up needs no loop over bytes.
-    pub fn tokens(&self, start: usize, out: &mut [u128]) {
+    /// Takes up to `TOKENS` strings; a longer one gets a token for which `is_short` is false.
+    #[inline]
+    pub fn tokens<'s>(&'s self, start: usize, buffer: &'s mut [[u8; 16]]) -> &'s [[u8; 16]] {
         match self {
-            Self::Padded(grid) => padded_tokens(grid, start, out),
-            Self::Offsets(ends, data) => offset_tokens(&ends[start..], data, out),
-            Self::LargeOffsets(ends, data) => offset_tokens(&ends[start..], data, out),
+            Self::Padded(grid) => padded_tokens(grid, start, buffer),
+            Self::Offsets(ends, data) => offset_tokens(&ends[start..], data, buffer),
+            Self::LargeOffsets(ends, data) => offset_tokens(&ends[start..], data, buffer),
             Self::Views(views, _) => {
-                for (out, &view) in out.iter_mut().zip(&views[start..]) {
-                    let len = offset([view[0], view[1], view[2], view[3]]);
-                    *out = if len <= INLINE { u128::from_le_bytes(view) } else { LONG };
-                }
+                let views = &views[start..start + buffer.len()];
+                prefetch(views.as_ptr().wrapping_add(4 * TOKENS).cast(), size_of_val(views));
+                return views;
             }
+        }
+        buffer
+    }
+
+    pub fn is_short(&self, token: [u8; 16]) -> bool {
+        match self {
+            Self::Views(..) => offset([token[0], token[1], token[2], token[3]]) <= INLINE,
+            _ => token != LONG,
         }
     }
 }
@@ -74,7 +93,9 @@ fn offset<const N: usize>(bytes: [u8; N]) -> usize {
     }
 }
 
-fn offset_tokens<const N: usize>(ends: &[[u8; N]], data: &[u8], out: &mut [u128]) {
+/// The `len` bytes at the start of `data`, then zeros, and the length in the last byte.
+#[inline(always)]
+fn token(data: Option<&[u8]>, len: usize) -> [u8; 16] {
     const KEPT_BYTES: [u128; 16] = {
         let (mut masks, mut len) = ([0; 16], 0);
         while len < 16 {
@@ -83,22 +104,31 @@ fn offset_tokens<const N: usize>(ends: &[[u8; N]], data: &[u8], out: &mut [u128]
         }
         masks
     };
-    for ((out, &start), &end) in out.iter_mut().zip(ends).zip(&ends[1..]) {
-        let (start, len) = (offset(start), offset(end).wrapping_sub(offset(start)));
-        // Reading 16 bytes and masking them avoids a branch on the length.
-        *out = match (data.get(start..).and_then(<[u8]>::first_chunk), KEPT_BYTES.get(len)) {
-            (Some(&bytes), Some(kept)) => u128::from_le_bytes(bytes) & kept | (len as u128) << 120,
-            _ => LONG,
-        };
+    // Reading 16 bytes and masking them avoids a branch on the length.
+    match (data.and_then(<[u8]>::first_chunk), KEPT_BYTES.get(len)) {
+        (Some(&bytes), Some(kept)) => {
+            (u128::from_le_bytes(bytes) & kept | (len as u128) << 120).to_le_bytes()
+        }
+        _ => LONG,
     }
 }
 
-fn padded_tokens(grid: &Grid, start: usize, out: &mut [u128]) {
-    if grid.cell_size() > size_of::<u128>() {
-        return out.fill(LONG);
+fn offset_tokens<const N: usize>(ends: &[[u8; N]], data: &[u8], out: &mut [[u8; 16]]) {
+    for ((out, &start), &end) in out.iter_mut().zip(ends).zip(&ends[1..]) {
+        *out = token(data.get(offset(start)..), offset(end).wrapping_sub(offset(start)));
     }
-    for (out, index) in out.iter_mut().zip(start..) {
-        let points = grid.bytes(index).as_chunks().0.iter();
-        *out = points.fold(0, |token, &point| token << 32 | u128::from(u32::from_ne_bytes(point)));
+}
+
+/// Text whose characters all fit a byte is narrowed to bytes first.
+fn padded_tokens(grid: &Grid, start: usize, out: &mut [[u8; 16]]) {
+    let (width, mut narrowed) = (grid.cell_size() / 4, [0; 16 * TOKENS]);
+    let narrow = |point: u32| (point as u8, point <= u8::MAX.into());
+    match grid.characters().filter(|_| width < 16) {
+        Some(points) if points.map(start * width, &mut narrowed[..out.len() * width], narrow) => {
+            out.iter_mut()
+                .zip(0..)
+                .for_each(|(out, row)| *out = token(narrowed.get(row * width..), width));
+        }
+        _ => out.fill(LONG),
     }
 }

@@ -11,7 +11,8 @@ struct Entry {
     code: u32,
 }
 
-const VACANT: Entry = Entry { token: [u64::MAX; 2], code: u32::MAX };
+pub const UNCODED: u32 = u32::MAX;
+const VACANT: Entry = Entry { token: [u64::MAX; 2], code: UNCODED };
 
 /// Up to this many slots the table stays sparse and is reseeded on a collision, so that a look-up
 /// among few classes is one comparison that the branch predictor always gets right.
@@ -30,6 +31,23 @@ impl TokenCodes {
     fn home(&self, [low, high]: [u64; 2]) -> usize {
         let product = u128::from(low ^ self.seed) * u128::from(high ^ 0x9e37_79b9_7f4a_7c15);
         ((product >> 64) as u64 ^ product as u64) as usize & self.slots.len().wrapping_sub(1)
+    }
+
+    /// Looks in home slots only, without a branch, and writes `UNCODED` where that finds nothing.
+    /// True if it found all.
+    #[inline(always)]
+    pub fn get_at_home(&self, tokens: impl Iterator<Item = u128>, out: &mut [u32]) -> bool {
+        if self.slots.is_empty() {
+            out.fill(UNCODED);
+            return false;
+        }
+        for (code, token) in out.iter_mut().zip(tokens) {
+            let token = [token as u64, (token >> 64) as u64];
+            let entry = &self.slots[self.home(token)];
+            let differs = (entry.token[0] ^ token[0]) | (entry.token[1] ^ token[1]);
+            *code = std::hint::select_unpredictable(differs == 0, entry.code, UNCODED);
+        }
+        !out.contains(&UNCODED)
     }
 
     #[inline(always)]

@@ -11,14 +11,14 @@ pub struct Truth<'a> {
     limit: u32,
     positive: u32,
     /// The negative and the positive label, when they are two numbers.
-    pair: Option<[i128; 2]>,
+    pair: Option<[i64; 2]>,
 }
 
 impl<'a> Truth<'a> {
     /// Labels that must all be among `labels`, the last of which is the positive class.
     pub fn among(column: Column<'a>, labels: &[Label]) -> Result<Self> {
         let pair = match *labels {
-            [Label::Whole(negative), Label::Whole(positive)] => Some([negative, positive]),
+            [Label::Whole(negative), Label::Whole(positive)] => Label::pair(negative, positive),
             _ => None,
         };
         let limit = labels.len() as u32;
@@ -54,7 +54,7 @@ pub struct TruthReader<'a> {
     truth: &'a Truth<'a>,
     labels: LabelReader<'a>,
     /// Dropped once a block holds anything else.
-    pair: Option<[i128; 2]>,
+    pair: Option<[i64; 2]>,
 }
 
 impl TruthReader<'_> {

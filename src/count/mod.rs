@@ -123,6 +123,13 @@ fn labels(sorted: Vec<(Label, u32)>) -> Result<Vec<Label>> {
 pub fn classes(column: Column, enough: usize) -> Result<Vec<Label>> {
     let input = Labelled { truth: column, predicted: column, weights: None };
     let cells = input.checked_cells()?;
+    if let (2, Ok(first)) = (enough, column.label(0)) {
+        // Two classes nearly always show within a few rows, sooner than a table is set up.
+        let mut others = (1..cells.min(16)).map_while(|cell| column.label(cell).ok());
+        if let Some(second) = others.find(|label| *label != first) {
+            return Ok(if first < second { vec![first, second] } else { vec![second, first] });
+        }
+    }
     let mut leading = enough.saturating_mul(16).max(1);
     loop {
         // Short of a quarter of the rows, a failed attempt adds little to the full pass.

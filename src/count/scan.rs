@@ -10,8 +10,8 @@ use crate::pool::{self, TASK_ROWS};
 use crate::simd::vectorized;
 use crate::sum::{Count, Weight};
 
-/// Bytes of the wider column per block of flags.
-const FLAG_BLOCK_BYTES: usize = 4096;
+/// The most flags per block. Wide labels get fewer, so that both columns keep streaming.
+const FLAG_BLOCK: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Labelled<'a> {
@@ -39,7 +39,12 @@ pub fn scan<W: Weight, T: Table<W::Count>>(input: Labelled, cells: usize) -> Res
     let (per_task, scanners) =
         pool::run(cells.div_ceil(rows_per_table), tasks, new_scanner, |scanner, rows| {
             let mut table = scanner.table.take().map_or_else(new_table, Ok)?;
-            scanner.count::<W>(rows, &mut table)?;
+            for (part, rows) in pool::spans(rows, TASK_ROWS).enumerate() {
+                if part > 0 {
+                    pool::check_interrupt()?;
+                }
+                scanner.count::<W>(rows, &mut table)?;
+            }
             scanner.table = Some(table);
             // Floats must add up in an order that does not depend on which thread took which task.
             Ok(scanner.table.take_if(|_| !W::IS_UNIT))
@@ -56,7 +61,7 @@ struct Scanner<'a, T> {
     classes: &'a Classes,
     readers: [LabelReader<'a>; 2],
     /// Dropped once a block holds a third label.
-    pair: Option<[i128; 2]>,
+    pair: Option<[i64; 2]>,
     table: Option<T>,
 }
 
@@ -67,7 +72,7 @@ impl<T> Scanner<'_, T> {
     {
         if let Some(pair) = self.pair {
             let counts = self.count_two_labels(pair, &mut rows);
-            let code = |flag: usize| self.classes.code(Label::Whole(pair[flag]));
+            let code = |flag: usize| self.classes.code(Label::Whole(pair[flag].into()));
             for (cell, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
                 table.add_pair(code(cell / 2)?, code(cell % 2)?, count.cast())?;
             }
@@ -90,11 +95,11 @@ impl<T> Scanner<'_, T> {
 
     /// The 2 x 2 matrix of the leading blocks that hold only `pair`, which leave `rows`.
     /// Three sums stand in for the table, and vectorise where increments do not.
-    fn count_two_labels(&self, pair: [i128; 2], rows: &mut Range<usize>) -> [u64; 4] {
+    fn count_two_labels(&self, pair: [i64; 2], rows: &mut Range<usize>) -> [u64; 4] {
         let Labelled { truth, predicted, .. } = self.input;
         let size = |column: Column| column.dtype().map_or(1, |dtype| dtype.size());
-        let block_rows = FLAG_BLOCK_BYTES / size(truth).max(size(predicted));
-        let (mut t, mut p) = ([0; FLAG_BLOCK_BYTES], [0; FLAG_BLOCK_BYTES]);
+        let block_rows = (4 * FLAG_BLOCK / size(truth).max(size(predicted))).min(FLAG_BLOCK);
+        let (mut t, mut p) = ([0; FLAG_BLOCK], [0; FLAG_BLOCK]);
         let mut counts = [0; 4];
         for block in pool::spans(rows.clone(), block_rows) {
             let (t, p) = (&mut t[..block.len()], &mut p[..block.len()]);

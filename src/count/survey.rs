@@ -1,6 +1,6 @@
 //! A quick look at a few rows, to choose how classes are coded. A poor guess only costs time.
 
-use crate::column::{Classes, Column, LabelReader, NOT_SMALL, Window};
+use crate::column::{Classes, Column, Label, LabelReader, NOT_SMALL, Window};
 
 /// Rows are sampled in runs, which cost little more to read than single rows.
 const RUN: usize = 32;
@@ -9,16 +9,16 @@ const MOST_RUNS: usize = 64;
 pub struct Survey {
     pub classes: Classes,
     /// Two numbers that may well be the only labels.
-    pub pair: Option<[i128; 2]>,
+    pub pair: Option<[i64; 2]>,
 }
 
 impl Survey {
     /// Numbers get a window if one of `longest_window` codes or fewer covers the sample.
     pub fn new(columns: &[Column], cells: usize, longest_window: usize) -> Self {
         let bounds = bounds(columns, cells);
-        let pair = bounds.map(|(low, high)| match (low, high) {
-            (0..=1, 0..=1) => [0, 1],
-            _ => [low, high.max(low + 1)],
+        let pair = bounds.and_then(|(low, high)| match (low, high) {
+            (0..=1, 0..=1) => Some([0, 1]),
+            _ => Label::pair(low, high.max(low + 1)),
         });
         if let Some((low, high)) = bounds {
             // The margin catches most of the labels that the sample missed.

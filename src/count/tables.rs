@@ -6,7 +6,7 @@ use crate::column::BLOCK;
 use crate::error::Result;
 use crate::memory;
 use crate::simd::vectorized;
-use crate::sum::{Count, Weight};
+use crate::sum::{Count, Weight, add_to_cells};
 
 /// Copies of each cell that successive rows take turns with. With few cells, rows would otherwise
 /// wait for each other's additions.
@@ -61,18 +61,7 @@ impl<C: Count> Cells<C> {
     }
 
     fn add<W: Weight<Count = C>>(&mut self, slots: &[u32], weights: &[W]) {
-        let counts = self.counts.as_mut_slice();
-        // Unrolled by hand, because the bounds checks keep the compiler from doing it.
-        let ((groups, rest), (weight_groups, rest_weights)) =
-            (slots.as_chunks::<4>(), weights.as_chunks::<4>());
-        for (slots, weights) in groups.iter().zip(weight_groups) {
-            for (&slot, weight) in slots.iter().zip(weights) {
-                counts[slot as usize] += weight.count();
-            }
-        }
-        for (&slot, weight) in rest.iter().zip(rest_weights) {
-            counts[slot as usize] += weight.count();
-        }
+        add_to_cells(&mut self.counts, slots, weights, W::count);
     }
 
     fn cell_mut(&mut self, cell: usize) -> &mut C {

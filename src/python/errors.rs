@@ -41,7 +41,7 @@ impl From<Error> for PyErr {
         match error {
             Error::Interrupted => PyKeyboardInterrupt::new_err(message),
             Error::Memory { .. } => PyMemoryError::new_err(message),
-            Error::Value { fault: Fault::UnexpectedLabel(_), .. } => {
+            Error::Value { fault: Fault::UnexpectedLabel { .. }, .. } => {
                 UnexpectedLabelError::new_err(message)
             }
             Error::Value { fault: Fault::NotIndicator, .. } => NotIndicatorError::new_err(message),

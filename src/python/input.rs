@@ -8,7 +8,7 @@ use pyo3::types::PyString;
 
 use super::column;
 use crate::column::{Chunk, Column, Data, Dtype, Encoding, Grid, Label, Numbers, Text, Truth};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory;
 
 pub enum Input<'a> {
@@ -31,7 +31,9 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Input<'a> {
             Some(dtype) => Data::Numbers(Numbers { grid, dtype, encoding: Encoding::ByteSwapped }),
             None if dtype.kind() == b'U' && native => Data::Text(Text::Padded(grid)),
             None => {
-                return Err(PyTypeError::new_err(format!("arrays of dtype {dtype} cannot be read")));
+                return Err(PyTypeError::new_err(format!(
+                    "arrays of dtype {dtype} cannot be read"
+                )));
             }
         };
         Ok(Self::Array { chunk: [Chunk { cells: 0..grid.cells(), data }], width })
@@ -48,7 +50,12 @@ pub fn grid<'a>(array: Borrowed<'a, '_, PyUntypedArray>) -> PyResult<(Grid<'a>, 
     // SAFETY: the object was checked to be an array. NumPy keeps every cell within its shape and
     // strides readable while the array lives, and the array is borrowed for 'a.
     let grid = unsafe {
-        Grid::new((*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast(), shape, strides, array.dtype().itemsize())
+        Grid::new(
+            (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast(),
+            shape,
+            strides,
+            array.dtype().itemsize(),
+        )
     };
     Ok((grid, shape[1]))
 }
@@ -96,7 +103,7 @@ impl<'py> FromPyObject<'_, 'py> for Label {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if let Ok(text) = object.cast::<PyString>() {
-            return Ok(Self::Text(text.to_str()?.into()));
+            return Ok(Self::Text(memory::string(text.to_str()?).map_err(Error::from)?));
         }
         object.extract::<i64>().map(i128::from).or_else(|_| object.extract()).map(Self::Whole)
     }

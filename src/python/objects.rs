@@ -1,9 +1,9 @@
 //! Decodes lists and object arrays once, so that kernels need no interpreter.
 
 use numpy::{IntoPyArray, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, ffi};
 
 use super::column::Column;
 use super::input::grid;
@@ -25,9 +25,13 @@ pub fn decode_objects<'py>(parts: &Object<'py>, len: usize) -> PyResult<Object<'
     for part in parts.try_iter()? {
         let part = part?;
         let complete = if let Ok(list) = part.cast::<PyList>() {
-            decoder.extend(list.iter().map(Some))?
+            // SAFETY: `PyList_GetItem` checks the index, and gives null or an object that the list holds.
+            let item = |index: usize| unsafe {
+                Borrowed::from_ptr_or_opt(py, ffi::PyList_GetItem(list.as_ptr(), index as isize))
+            };
+            decoder.extend((0..list.len()).map(item))?
         } else if let Ok(tuple) = part.cast::<PyTuple>() {
-            decoder.extend(tuple.iter().map(Some))?
+            decoder.extend(tuple.iter_borrowed().map(Some))?
         } else {
             let array = part.cast::<PyUntypedArray>()?;
             let (cells, _) = grid(array.as_borrowed())?;
@@ -36,14 +40,14 @@ pub fn decode_objects<'py>(parts: &Object<'py>, len: usize) -> PyResult<Object<'
                 // SAFETY: the dtype is checked below, and a cell of an object array is null or a
                 // reference that the array holds.
                 unsafe {
-                    Bound::from_borrowed_ptr_or_opt(
-                        py,
-                        std::ptr::with_exposed_provenance_mut(address),
-                    )
+                    Borrowed::from_ptr_or_opt(py, std::ptr::with_exposed_provenance_mut(address))
                 }
             };
             array.dtype().kind() == b'O' && decoder.extend((0..cells.cells()).map(object))?
         };
+        if let Some(error) = PyErr::take(py) {
+            return Err(error);
+        }
         if !complete {
             return decoder.rows.into_bound_py_any(py);
         }
@@ -83,11 +87,29 @@ fn exact_float(value: i64) -> Option<f64> {
     (value.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS).then_some(value as f64)
 }
 
+/// `to_str`, but inlined: that call would cost as much as the look-up.
+#[inline(always)]
+fn utf8<'a>(text: &'a Bound<PyString>) -> Option<&'a str> {
+    let mut len = 0;
+    // SAFETY: `text` is a string. Unless the pointer is null, it is to `len` bytes of UTF-8 that
+    // live as long as `text`.
+    unsafe {
+        let start = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &raw mut len);
+        if start.is_null() {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        Some(str::from_utf8_unchecked(std::slice::from_raw_parts(start.cast(), len as usize)))
+    }
+}
+
 impl Decoder {
     /// False at the first object that does not fit.
-    fn extend<'py>(
+    /// No Python code runs while one is looked at, so none needs a reference of its own.
+    #[inline(never)]
+    fn extend<'a, 'py>(
         &mut self,
-        objects: impl Iterator<Item = Option<Object<'py>>>,
+        objects: impl Iterator<Item = Option<Borrowed<'a, 'py, PyAny>>>,
     ) -> PyResult<bool> {
         for object in objects {
             if !object.map_or(Ok(false), |object| self.add(&object))? {
@@ -163,7 +185,7 @@ impl Decoder {
 
     #[inline(always)]
     fn add_text(&mut self, text: &Bound<PyString>) -> Result<bool> {
-        let Ok(text) = text.to_str() else { return Ok(false) };
+        let Some(text) = utf8(text) else { return Ok(false) };
         let code = self.codes.get(text.as_bytes()).map_or_else(|| self.new_text(text), Ok)?;
         match &mut self.values {
             Values::FewTexts(codes) => memory::push(codes, code as u8)?,
@@ -178,7 +200,7 @@ impl Decoder {
         let code = u32::try_from(self.texts.len())
             .map_err(|_| memory::too_large::<Label>(self.texts.len()))?;
         self.codes.insert(text.as_bytes(), code)?;
-        memory::push(&mut self.texts, Label::Text(text.into()))?;
+        memory::push(&mut self.texts, Label::Text(memory::string(text)?))?;
         match &self.values {
             Values::Empty => {
                 self.values = Values::FewTexts(widened(self.expected, [].into_iter())?)

@@ -4,7 +4,7 @@ use numpy::ndarray::{Array, Dimension, IntoDimension};
 use numpy::{Element, IntoPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyList, PyString};
 
 use crate::column::Label;
 
@@ -51,11 +51,14 @@ impl<'py> IntoPyObject<'py> for Label {
                 Ok(small) => small.into_bound_py_any(py),
                 Err(_) => value.into_bound_py_any(py),
             },
-            Self::Text(text) => text.into_bound_py_any(py),
+            Self::Text(text) => PyString::from_bytes(py, text.as_bytes()).map(Bound::into_any),
         }
     }
 }
 
 pub fn labels(py: Python<'_>, labels: Vec<Label>) -> PyResult<Bound<'_, PyList>> {
-    PyList::new(py, labels)
+    // Unlike `PyList::new`, appending reports a lack of memory.
+    let list = PyList::empty(py);
+    labels.into_iter().try_for_each(|label| list.append(label))?;
+    Ok(list)
 }

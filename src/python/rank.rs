@@ -181,7 +181,7 @@ pub fn curve<'py>(
         "precision-recall" => Shape::PrecisionRecall,
         _ => return Err(PyValueError::new_err(format!("no curve is called {shape}"))),
     };
-    let kernel = |rows: Scored| rows.table()?.curve(shape, thin, rows.scores.dtype()?);
+    let kernel = |rows: Scored| rows.curve(shape, thin);
     let curve = with_scored(py, &labels, scores.named("y_score"), &weight, kernel)?;
     let [x, y] = [curve.x, curve.y].map(|values| output::vector(py, values));
     Ok((x, y, output::vector(py, curve.thresholds), curve.totals.positive, curve.totals.negative))

@@ -1,14 +1,17 @@
 //! ROC AUC, average precision and their kin, without sorting the larger class.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::Zeroable;
 
 use super::index::Index;
 use super::item::{Item, Key, Scored, Sides, Source};
-use super::partition::Partition;
+use super::partition::{Partition, total_weight};
 use super::sweep::{Areas, PairCount, Sweep, Wanted};
-use super::table::Table;
+use super::table::{Order, Table};
+use crate::column::BLOCK;
 use crate::error::Result;
-use crate::sum::{Count, Weight};
+use crate::sum::{Count, Weight, add_to_cells};
 use crate::{memory, pool};
 
 /// Where the rows lie within a larger data set whose other rows score strictly higher or lower.
@@ -31,7 +34,7 @@ impl Scored<'_> {
         wanted: Wanted,
         context: Option<Context<C>>,
     ) -> Result<Areas<C>> {
-        if let Some(table) = self.histogram()? {
+        if let Some(table) = self.histogram(Order::Falling)? {
             Ok(table.areas(wanted, context))
         } else if self.weights.is_some() {
             areas::<u64, f64, C>(self, wanted, context)
@@ -44,14 +47,14 @@ impl Scored<'_> {
 }
 
 pub fn areas<K: Key, W: Weight, C: PairCount>(
-    source: &dyn Source<Item<K, W>>,
+    source: &dyn Source<K, W>,
     wanted: Wanted,
     context: Option<Context<C>>,
 ) -> Result<Areas<C>> {
     let partition = Partition::by_key(source)?;
     if partition.has_negative_weight {
         // Rows may then cancel each other, so none can be passed together.
-        return Ok(Table::new(&partition)?.areas(wanted, context));
+        return Ok(Table::new(&partition, Order::Falling)?.areas(wanted, context));
     }
     let before = partition.weights_before();
     let Context { above, totals } =
@@ -63,9 +66,18 @@ pub fn areas<K: Key, W: Weight, C: PairCount>(
             sweep.step(partition.buckets[bucket].weight.map(Count::cast));
             return Ok(sweep.areas);
         }
-        finisher.finish(partition.gather(bucket, buffer)?, wanted, sweep)
+        let sorts_positives = sorts_positives(partition.buckets[bucket].rows, wanted);
+        let (to_sort, others) =
+            (partition.runs(bucket, sorts_positives), partition.runs(bucket, !sorts_positives));
+        finisher.interleave(to_sort.gather(buffer)?, others.iter(), others.len)?;
+        Ok(finisher.sweep(sweep, sorts_positives))
     })?;
     Ok(parts.into_iter().fold(Areas::new(totals), Areas::join))
+}
+
+/// The smaller class is the one to sort, but precision needs the positives in order.
+fn sorts_positives(rows: Sides<usize>, wanted: Wanted) -> bool {
+    wanted.precision || rows.positive <= rows.negative
 }
 
 /// One thread's buffers for finishing buckets.
@@ -82,48 +94,66 @@ impl<K, W: Weight> Default for Finisher<K, W> {
 }
 
 impl<K: Key, W: Weight> Finisher<K, W> {
-    pub fn finish<C: PairCount>(
-        &mut self,
-        rows: Sides<&[Item<K, W>]>,
-        wanted: Wanted,
-        sweep: Sweep<C>,
-    ) -> Result<Areas<C>> {
-        if wanted.precision || rows.positive.len() <= rows.negative.len() {
-            self.interleave(rows.positive, rows.negative)?;
-            Ok(self.sweep(sweep, Sides::new))
+    /// The areas of rows that are few enough to need no partition.
+    pub fn areas(&mut self, rows: Sides<&[Item<K, W>]>, wanted: Wanted) -> Result<Areas<W::Count>>
+    where
+        W::Count: PairCount,
+    {
+        let sorts_positives = sorts_positives(rows.map(<[_]>::len), wanted);
+        let (to_sort, others) = if sorts_positives {
+            (rows.positive, rows.negative)
         } else {
-            self.interleave(rows.negative, rows.positive)?;
-            Ok(self.sweep(sweep, |own, other| Sides::new(other, own)))
-        }
+            (rows.negative, rows.positive)
+        };
+        self.interleave(to_sort, std::iter::once(others), others.len())?;
+        Ok(self.sweep(Sweep::new(wanted, Sides::zeroed(), rows.map(total_weight)), sorts_positives))
     }
 
-    fn interleave(&mut self, to_sort: &[Item<K, W>], others: &[Item<K, W>]) -> Result<()> {
-        self.index.build(to_sort)?;
+    fn interleave<'a>(
+        &mut self,
+        to_sort: &[Item<K, W>],
+        others: impl Iterator<Item = &'a [Item<K, W>]>,
+        len: usize,
+    ) -> Result<()> {
+        self.index.build(to_sort, len)?;
         let between = memory::scratch(&mut self.between, to_sort.len() + 1)?;
         between.fill(Zeroable::zeroed());
-        self.index.locate(others, move |item, place| {
-            between[place.before][usize::from(place.tied)] += item.weight.count();
-        });
+        for block in others.flat_map(|run| run.chunks(BLOCK)) {
+            let places = self.index.locate(block);
+            add_to_cells(between.as_flattened_mut(), places, block, |item| item.weight.count());
+        }
         Ok(())
     }
 
+    fn sweep<C: PairCount>(&self, sweep: Sweep<C>, sorted_positives: bool) -> Areas<C> {
+        match (sorted_positives, sweep.wants_only_pairs()) {
+            (true, true) => self.sweep_as::<C, true, true>(sweep),
+            (true, false) => self.sweep_as::<C, true, false>(sweep),
+            (false, true) => self.sweep_as::<C, false, true>(sweep),
+            (false, false) => self.sweep_as::<C, false, false>(sweep),
+        }
+    }
+
     #[inline(never)]
-    fn sweep<C: PairCount>(
+    fn sweep_as<C: PairCount, const POSITIVES: bool, const ONLY_PAIRS: bool>(
         &self,
-        mut sweep: Sweep<C>,
-        sides: impl Fn(C, C) -> Sides<C>,
+        sweep: Sweep<C>,
     ) -> Areas<C> {
+        let mut sweep = if ONLY_PAIRS { sweep.only_pairs() } else { sweep };
+        let sides =
+            |own, other| if POSITIVES { Sides::new(own, other) } else { Sides::new(other, own) };
         let sorted = self.index.sorted();
         let between = &self.between[..=sorted.len()];
-        let mut next = 0;
-        while let Some(first) = sorted.get(next) {
-            let ([before, tied], mut own) = (between[next], first.weight.count());
-            next += 1;
-            while let Some(item) = sorted.get(next).filter(|item| item.key == first.key) {
-                (own, next) = (own + item.weight.count(), next + 1);
-            }
+        // Tied keys are passed at the last of them. Steps of nothing stand in for a branch.
+        let (mut own, mut tied) = Zeroable::zeroed();
+        for (index, (item, &[before, tied_here])) in sorted.iter().zip(between).enumerate() {
+            let run: [W::Count; 2] = [item.weight.count() + own, tied_here + tied];
+            let ends_run = sorted.get(index + 1).is_none_or(|next| next.key != item.key);
+            let [passed, passed_tied] =
+                run.map(|sum| select_unpredictable(ends_run, sum, Zeroable::zeroed()));
+            [own, tied] = run.map(|sum| select_unpredictable(ends_run, Zeroable::zeroed(), sum));
             sweep.step(sides(C::zeroed(), before.cast()));
-            sweep.step(sides(own.cast(), tied.cast()));
+            sweep.step(sides(passed.cast(), passed_tied.cast()));
         }
         let [after, at_largest_key] = between[sorted.len()];
         sweep.step(sides(C::zeroed(), (after + at_largest_key).cast()));

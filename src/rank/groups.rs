@@ -1,13 +1,9 @@
 //! Areas for each of many groups of rows, or for each column of a matrix.
 
-use bytemuck::Zeroable;
-
 use super::areas::{Finisher, areas};
 use super::item::{Item, Scored, Sides};
-use super::partition::{
-    MOST_BUCKETS, MOST_UNSPLIT_ROWS, Partition, has_negative_weight, total_weight,
-};
-use super::sweep::{AreaFloats, PairCount, Sweep, Wanted};
+use super::partition::{MOST_BUCKETS, MOST_UNSPLIT_ROWS, Partition, has_negative_weight};
+use super::sweep::{AreaFloats, PairCount, Wanted};
 use crate::error::{Fault, Result};
 use crate::sum::Weight;
 use crate::{memory, pool};
@@ -33,15 +29,15 @@ fn by_group<W: Weight<Count: PairCount>>(
     let most_buckets = (scored.scores.cells() / BUCKET_ROWS).clamp(1, MOST_BUCKETS);
     let bucket_groups = groups.div_ceil(most_buckets).next_power_of_two();
     let (shift, buckets) = (bucket_groups.ilog2(), groups.div_ceil(bucket_groups).max(1));
-    let partition = Partition::<u64, W, i64>::new(scored, buckets, |items, out| {
-        for (bucket, item) in out.iter_mut().zip(items) {
-            *bucket = (item.tag as usize >> shift).min(buckets - 1) as u32;
+    let partition = Partition::<u64, W, i64>::new(scored, buckets, |block, out| {
+        for (bucket, &group) in out.iter_mut().zip(&*block.tags) {
+            *bucket = (group as usize >> shift).min(buckets - 1) as u32;
         }
     })?;
     let mut results = memory::zeroed::<AreaFloats>(groups)?;
     // With few buckets, the threads serve better within each group.
     let threads = if buckets < 2 * pool::threads() { 1 } else { usize::MAX };
-    let new_state = || (Vec::new(), Vec::new(), Vec::new(), Finisher::default());
+    let new_state = || (Sides::default(), Vec::new(), Vec::new(), Finisher::default());
     let tasks = results.chunks_mut(bucket_groups).enumerate();
     pool::run(
         threads,
@@ -60,12 +56,7 @@ fn by_group<W: Weight<Count: PairCount>>(
                 let found = if rows.len() > MOST_UNSPLIT_ROWS || has_negative_weight(rows) {
                     areas(&(rows, positives), wanted, None)?
                 } else {
-                    let rows = Sides::new(&rows[..positives], &rows[positives..]);
-                    finisher.finish(
-                        rows,
-                        wanted,
-                        Sweep::new(wanted, Sides::zeroed(), rows.map(total_weight)),
-                    )?
+                    finisher.areas(Sides::new(&rows[..positives], &rows[positives..]), wanted)?
                 };
                 (*result, start) = (found.to_floats(), end);
             }

@@ -1,14 +1,13 @@
 //! Sorts one class of a bucket in cache, and finds where any other key falls among it.
 
-use bytemuck::Zeroable;
 use fearless_simd::{Simd, prelude::*, u32x16};
 
 use super::item::{Item, Key, Tag, WINDOW};
 use crate::column::BLOCK;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory;
-use crate::simd::vectorized;
-use crate::sum::Weight;
+use crate::simd::{for_each_row, look_up, vectorized};
+use crate::sum::{Weight, add_to_cells};
 
 /// Between this many slots per key and twice as many. Most slots then hold one key or none.
 const SLOTS_PER_KEY: usize = 2;
@@ -30,29 +29,32 @@ impl Slots {
     }
 }
 
-/// Where a key falls among sorted ones.
-#[derive(Clone, Copy)]
-pub struct Place {
-    /// The number of smaller keys.
-    pub before: usize,
-    pub tied: bool,
-}
-
 pub struct Index<K, W, T = ()> {
     len: usize,
     items: Vec<Item<K, W, T>>,
     /// The sorted keys, then a window of padding.
     keys: Vec<K>,
     slots: Slots,
-    /// Where each slot starts, then `len`.
+    /// Where each slot starts, then `len`. `build` doubles these, and adds 1 where a slot has keys.
     starts: Vec<u32>,
     slot_of_item: Vec<u32>,
+    places: [u32; BLOCK],
+    unsettled: [u16; BLOCK],
 }
 
 impl<K, W, T> Default for Index<K, W, T> {
     fn default() -> Self {
         let (items, keys, slots, starts, slot_of_item) = Default::default();
-        Self { len: 0, items, keys, slots, starts, slot_of_item }
+        Self {
+            len: 0,
+            items,
+            keys,
+            slots,
+            starts,
+            slot_of_item,
+            places: [0; BLOCK],
+            unsettled: [0; BLOCK],
+        }
     }
 }
 
@@ -61,19 +63,33 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         &self.items[..self.len]
     }
 
-    /// A counting sort on the leading bits, then an insertion sort that has little left to do.
     pub fn sort(&mut self, unsorted: &[Item<K, W, T>]) -> Result<&[Item<K, W, T>]> {
+        self.sort_into_slots(unsorted, 0)
+    }
+
+    /// A counting sort on the leading bits, then an insertion sort that has little left to do.
+    fn sort_into_slots(
+        &mut self,
+        unsorted: &[Item<K, W, T>],
+        others: usize,
+    ) -> Result<&[Item<K, W, T>]> {
         let len = unsorted.len();
-        let most_slots = u32::try_from(2 * SLOTS_PER_KEY * len + 2);
-        let most_slots =
-            most_slots.map_err(|_| Error::Memory { bytes: size_of_val(unsorted) as u128 })?;
+        let most_slots = 2 * SLOTS_PER_KEY * len + others / 2 + 2;
+        // Starts are doubled, and must still fit their type.
+        u32::try_from(most_slots + 4 * others)
+            .map_err(|_| memory::too_large::<Item<K, W, T>>(len + others))?;
         let (low, high) = vectorized!(unsorted.iter().fold(
             (K::MAX, K::zeroed()),
             |(low, high), item| (low.min(item.key), high.max(item.key))
         ));
-        let range = high.wide().saturating_sub(low.wide());
-        let shift = u64::BITS - (range / u64::from(most_slots)).leading_zeros();
-        let slots = Slots { low: low.wide(), shift, last: (range >> shift) as u32 + 1 };
+        // Lower keys than these then share no slot with them, where slots hold single keys.
+        let low = low.wide().saturating_sub(1);
+        let range = high.wide().saturating_sub(low);
+        // A slot per possible key, which needs no comparisons at all, is worth a few more slots.
+        let is_dense = range <= 2 * (len + others) as u64;
+        let shift =
+            if is_dense { 0 } else { u64::BITS - (range / most_slots as u64).leading_zeros() };
+        let slots = Slots { low, shift, last: (range >> shift) as u32 + 1 };
         (self.len, self.slots) = (len, slots);
 
         let sorted = memory::scratch(&mut self.items, len)?;
@@ -83,12 +99,21 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         vectorized!(for (slot, item) in slot_of_item.iter_mut().zip(unsorted) {
             *slot = slots.of(item.key);
         });
-        slot_of_item.iter().for_each(|&slot| starts[slot as usize] += 1);
+        add_to_cells(starts, slot_of_item, unsorted, |_| 1);
         let fullest = vectorized!(|simd| running_totals(simd, starts));
-        for (&item, &slot) in unsorted.iter().zip(&*slot_of_item).rev() {
-            let start = &mut starts[slot as usize];
-            *start -= 1;
-            sorted[*start as usize] = item;
+        let slot_of_item = &slot_of_item[..len];
+        for_each_row(
+            len,
+            #[inline(always)]
+            |row| {
+                let start = &mut starts[slot_of_item[row] as usize];
+                let place = *start - 1;
+                *start = place;
+                sorted[place as usize] = unsorted[row];
+            },
+        );
+        if shift == 0 {
+            return Ok(sorted);
         }
         if fullest > CROWDED {
             for slot in starts.windows(2).filter(|slot| slot[1] - slot[0] > CROWDED) {
@@ -99,47 +124,77 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         Ok(sorted)
     }
 
-    /// Sorts, and gets ready for `locate`.
-    pub fn build(&mut self, unsorted: &[Item<K, W, T>]) -> Result<()> {
-        self.sort(unsorted)?;
+    /// Sorts, and gets ready to `locate` this many rows. The more there are, the more slots pay off.
+    pub fn build(&mut self, unsorted: &[Item<K, W, T>], others: usize) -> Result<()> {
+        self.sort_into_slots(unsorted, others)?;
         let (keys, padding) =
             memory::scratch(&mut self.keys, self.len + WINDOW)?.split_at_mut(self.len);
-        keys.iter_mut().zip(&self.items).for_each(|(key, item)| *key = item.key);
+        vectorized!(keys.iter_mut().zip(&self.items).for_each(|(key, item)| *key = item.key));
         padding.fill(K::MAX);
+        let starts = &mut self.starts[..self.slots.last as usize + 2];
+        vectorized!(for slot in 0..starts.len() - 1 {
+            starts[slot] = 2 * starts[slot] + u32::from(starts[slot] != starts[slot + 1]);
+        });
+        starts[starts.len() - 1] *= 2;
         Ok(())
     }
 
-    /// Visits each of `others` with its place among the sorted keys. They are never sorted themselves.
-    /// The largest possible key counts as tied with the padding, at `before == len`.
-    #[inline]
-    pub fn locate(&self, others: &[Item<K, W, T>], mut visit: impl FnMut(&Item<K, W, T>, Place)) {
+    /// Finds where up to `BLOCK` other rows fall, as twice the number of smaller keys, plus 1 if
+    /// one is equal. The largest possible key counts as equal to the padding.
+    #[inline(never)]
+    pub fn locate(&mut self, others: &[Item<K, W, T>]) -> &[u32] {
         let (slots, starts, keys) = (self.slots, &self.starts[..], &self.keys[..self.len + WINDOW]);
-        let mut found = <[u32; BLOCK / 8]>::zeroed();
-        vectorized!(|simd| for block in others.chunks(found.len()) {
-            for (slot, item) in found.iter_mut().zip(block) {
-                *slot = slots.of(item.key);
+        let (places, unsettled) = (&mut self.places[..others.len()], &mut self.unsettled);
+        vectorized!(|simd| {
+            for (place, item) in places.iter_mut().zip(others) {
+                *place = slots.of(item.key);
             }
-            for (item, &slot) in block.iter().zip(&found) {
-                let start = starts[slot as usize] as usize;
-                let Some(window) = keys[start..].first_chunk() else {
-                    unreachable!("keys are padded")
-                };
-                let below = item.key.count_below(simd, window);
-                let (before, next) = match window.get(below) {
-                    Some(&next) => (start + below, next),
-                    None => search(keys, start..starts[slot as usize + 1] as usize, item.key),
-                };
-                visit(item, Place { before, tied: next == item.key });
+            look_up(places, starts);
+            if slots.shift == 0 {
+                return;
             }
+            // An empty slot settles the place. Listing the other rows needs no branch.
+            let mut len = 0;
+            for_each_row(
+                places.len(),
+                #[inline(always)]
+                |row| {
+                    unsettled[len % BLOCK] = row as u16;
+                    len += (places[row] & 1) as usize;
+                },
+            );
+            let unsettled = &unsettled[..len];
+            for_each_row(
+                len,
+                #[inline(always)]
+                |index| {
+                    let row = usize::from(unsettled[index]);
+                    let (place, key) = (&mut places[row], others[row].key);
+                    let start = *place as usize / 2;
+                    let Some(window) = keys[start..].first_chunk() else {
+                        unreachable!("keys are padded")
+                    };
+                    let (below, tied) = key.compare(simd, window);
+                    *place = match below as usize {
+                        WINDOW => search(
+                            keys,
+                            start..starts[slots.of(key) as usize + 1] as usize / 2,
+                            key,
+                        ),
+                        _ => *place - 1 + 2 * below + u32::from(tied),
+                    };
+                },
+            );
         });
+        places
     }
 }
 
-/// The first key that is not below `key`, and its position, which is `within` or just past it.
+/// The place of a key in a crowded slot.
 #[cold]
-fn search<K: Key>(keys: &[K], within: std::ops::Range<usize>, key: K) -> (usize, K) {
-    let before = within.start + keys[within].partition_point(|&other| other < key);
-    (before, keys[before])
+fn search<K: Key>(keys: &[K], slot: std::ops::Range<usize>, key: K) -> u32 {
+    let before = slot.start + keys[slot].partition_point(|&other| other < key);
+    2 * before as u32 + u32::from(keys[before] == key)
 }
 
 fn insertion_sort<K: Key, W: Weight, T: Tag>(items: &mut [Item<K, W, T>]) {

@@ -16,7 +16,8 @@ pub trait Key: Pod + Ord + Send + Sync {
     const MAX: Self;
     fn narrow(key: u64) -> Self;
     fn wide(self) -> u64;
-    fn count_below<S: Simd>(self, simd: S, window: &[Self; WINDOW]) -> usize;
+    /// How many of the window are smaller, and whether one is equal.
+    fn compare<S: Simd>(self, simd: S, window: &[Self; WINDOW]) -> (u32, bool);
 }
 
 macro_rules! keys {
@@ -30,9 +31,9 @@ macro_rules! keys {
                 self.into()
             }
             #[inline(always)]
-            fn count_below<S: Simd>(self, simd: S, window: &[Self; WINDOW]) -> usize {
-                let below = $vector::from_slice(simd, window).simd_lt($vector::splat(simd, self));
-                below.to_bitmask().count_ones() as usize
+            fn compare<S: Simd>(self, simd: S, window: &[Self; WINDOW]) -> (u32, bool) {
+                let (window, own) = ($vector::from_slice(simd, window), $vector::splat(simd, self));
+                (window.simd_lt(own).to_bitmask().count_ones(), window.simd_eq(own).any_true())
             }
         }
     )*};
@@ -69,7 +70,7 @@ impl Tag for i64 {
 }
 
 /// Something for the positive class and for the negative one.
-#[derive(Debug, Clone, Copy, PartialEq, Zeroable)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Zeroable)]
 pub struct Sides<T> {
     pub positive: T,
     pub negative: T,
@@ -93,14 +94,23 @@ impl<C: Count> std::ops::Add for Sides<C> {
     }
 }
 
-/// Fills up to `BLOCK` items from a row on, and flags the positive ones with 1.
-pub type Reader<'a, I> = Box<dyn FnMut(usize, &mut [I], &mut [u8]) -> Result<()> + Send + 'a>;
+/// Up to `BLOCK` rows, field by field.
+pub struct Block<'a, K, W, T> {
+    pub keys: &'a mut [K],
+    pub weights: &'a mut [W],
+    pub tags: &'a mut [T],
+    /// 1 for a positive row, else 0.
+    pub positive: &'a mut [u8],
+}
 
-pub trait Source<I>: Sync {
+/// Fills a block from some row on.
+pub type Reader<'a, K, W, T> = Box<dyn FnMut(usize, &mut Block<K, W, T>) -> Result<()> + Send + 'a>;
+
+pub trait Source<K, W, T = ()>: Sync {
     fn rows(&self) -> usize;
     /// The key of one row, unchecked: for samples.
     fn key(&self, row: usize) -> u64;
-    fn reader(&self) -> Reader<'_, I>;
+    fn reader(&self) -> Reader<'_, K, W, T>;
 }
 
 /// True labels with their scores. Matrices count as one long vector.
@@ -141,7 +151,7 @@ impl<'a> Scored<'a> {
     }
 }
 
-impl<K: Key, W: Weight, T: Tag> Source<Item<K, W, T>> for Scored<'_> {
+impl<K: Key, W: Weight, T: Tag> Source<K, W, T> for Scored<'_> {
     fn rows(&self) -> usize {
         self.scores.cells()
     }
@@ -150,28 +160,19 @@ impl<K: Key, W: Weight, T: Tag> Source<Item<K, W, T>> for Scored<'_> {
         self.scores.key(row)
     }
 
-    fn reader(&self) -> Reader<'_, Item<K, W, T>> {
+    fn reader(&self) -> Reader<'_, K, W, T> {
         let mut truth = self.truth.reader();
-        Box::new(move |start, items, positive| {
-            let len = items.len();
-            let (mut keys, mut weights, mut tags) =
-                ([K::zeroed(); BLOCK], [W::zeroed(); BLOCK], [T::zeroed(); BLOCK]);
-            truth.positives(start, positive)?;
-            self.scores.keys(start, &mut keys[..len])?;
-            W::read(self.weights, start, &mut weights[..len])?;
-            T::read(self.tags, start, &mut tags[..len])?;
-            for (item, ((&key, &weight), &tag)) in
-                items.iter_mut().zip(keys.iter().zip(&weights).zip(&tags))
-            {
-                *item = Item { key, weight, tag };
-            }
-            Ok(())
+        Box::new(move |start, block| {
+            truth.positives(start, block.positive)?;
+            self.scores.keys(start, block.keys)?;
+            W::read(self.weights, start, block.weights)?;
+            T::read(self.tags, start, block.tags)
         })
     }
 }
 
-/// Rows that are already in memory, the positive ones first.
-impl<K: Key, W: Weight> Source<Item<K, W>> for (&[Item<K, W>], usize) {
+/// Rows that are already in memory, and how many positive ones lead them.
+impl<K: Key, W: Weight> Source<K, W> for (&[Item<K, W>], usize) {
     fn rows(&self) -> usize {
         self.0.len()
     }
@@ -180,12 +181,16 @@ impl<K: Key, W: Weight> Source<Item<K, W>> for (&[Item<K, W>], usize) {
         self.0[row].key.wide()
     }
 
-    fn reader(&self) -> Reader<'_, Item<K, W>> {
-        Box::new(|start, items, positive| {
-            items.copy_from_slice(&self.0[start..start + items.len()]);
-            let (yes, no) = positive.split_at_mut(self.1.saturating_sub(start).min(items.len()));
-            yes.fill(1);
-            no.fill(0);
+    fn reader(&self) -> Reader<'_, K, W, ()> {
+        Box::new(|start, block| {
+            for ((key, weight), item) in
+                block.keys.iter_mut().zip(&mut *block.weights).zip(&self.0[start..])
+            {
+                (*key, *weight) = (item.key, item.weight);
+            }
+            let positives = self.1.saturating_sub(start).min(block.keys.len());
+            block.positive[..positives].fill(1);
+            block.positive[positives..].fill(0);
             Ok(())
         })
     }

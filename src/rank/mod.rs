@@ -18,4 +18,3 @@ pub use item::{Key, Scored, Sides};
 pub use placements::Among;
 pub use splitters::Splitters;
 pub use sweep::{AreaFloats, Areas, PairCount, Sweep, Wanted};
-pub use table::{Level, Table};

@@ -5,28 +5,29 @@
 
 use bytemuck::Zeroable;
 
-use super::item::{Item, Key, Sides, Source, Tag};
+use super::index::running_totals;
+use super::item::{Block, Item, Key, Reader, Sides, Source, Tag};
 use super::splitters::Splitters;
 use crate::column::BLOCK;
 use crate::error::Result;
-use crate::simd::{prefetch, vectorized};
-use crate::sum::{Count, Weight, sum_pairs};
+use crate::simd::{CACHE_LINE, for_each_row, prefetch, vectorized};
+use crate::sum::{Count, Weight, add_to_cells, sum_pairs};
 use crate::{memory, pool};
 
 /// Up to this many rows are finished as one bucket, on the calling thread.
 pub const MOST_UNSPLIT_ROWS: usize = 1 << 13;
 /// More would scatter to more cache lines than stay cached.
 pub const MOST_BUCKETS: usize = 2048;
-/// Rows of a chunk per bucket: runs this long are read back at nearly full speed.
-const RUN_ROWS: usize = 128;
+/// Bytes of a chunk per bucket: runs this long are read back at nearly full speed.
+const RUN_BYTES: usize = 1536;
 const FEWEST_CHUNK_ROWS: usize = 1 << 14;
-/// Runs whose loading starts while an earlier one is copied.
-const RUNS_AHEAD: usize = 3;
+/// Runs whose loading starts while an earlier one is read.
+const RUNS_AHEAD: usize = 2;
 
 pub struct Partition<K, W: Weight, T = ()> {
     items: Vec<Item<K, W, T>>,
     chunk_rows: usize,
-    /// Per chunk, where each bucket's positives and then negatives start, and where the last end.
+    /// Per chunk, where each bucket's positives and then negatives start, and where the last end, twice.
     starts: Vec<u32>,
     splitters: Option<Splitters>,
     pub buckets: Vec<Bucket<W::Count>>,
@@ -47,70 +48,52 @@ impl<C> Bucket<C> {
 
 impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
     /// Buckets of rising keys.
-    pub fn by_key(source: &dyn Source<Item<K, W, T>>) -> Result<Self> {
+    pub fn by_key(source: &dyn Source<K, W, T>) -> Result<Self> {
         let rows = source.rows();
         if rows <= MOST_UNSPLIT_ROWS {
             return Self::new(source, 1, |_, buckets| buckets.fill(0));
         }
-        let buckets = (rows.isqrt() / 8).max(rows >> 15).min(MOST_BUCKETS);
+        let buckets = (rows.isqrt() / 12).max(rows >> 16).min(MOST_BUCKETS);
         let splitters = Splitters::fit(rows, buckets, |row| source.key(row))?;
-        let route = |items: &[Item<K, W, T>], out: &mut [u32]| {
-            splitters.find(items, |item| item.key.wide(), out)
-        };
+        let route =
+            |block: &Block<K, W, T>, out: &mut [u32]| splitters.find(block.keys, Key::wide, out);
         let partition = Self::new(source, splitters.buckets(), route)?;
         Ok(Self { splitters: Some(splitters), ..partition })
     }
 
     /// `route` gives each item of a block a bucket below `buckets`.
     pub fn new(
-        source: &dyn Source<Item<K, W, T>>,
+        source: &dyn Source<K, W, T>,
         buckets: usize,
-        route: impl Fn(&[Item<K, W, T>], &mut [u32]) + Sync,
+        route: impl Fn(&Block<K, W, T>, &mut [u32]) + Sync,
     ) -> Result<Self> {
-        let (rows, stride) = (source.rows(), 2 * buckets + 1);
-        let chunk_rows = (buckets * RUN_ROWS).max(FEWEST_CHUNK_ROWS).next_multiple_of(BLOCK);
+        let (rows, stride) = (source.rows(), 2 * buckets + 2);
+        let chunk_rows = (buckets * RUN_BYTES / size_of::<Item<K, W, T>>())
+            .max(FEWEST_CHUNK_ROWS)
+            .next_multiple_of(BLOCK);
         let mut items = memory::zeroed(rows)?;
         let mut starts = memory::zeroed(rows.div_ceil(chunk_rows) * stride)?;
         // A task spans several huge pages, so that threads seldom wait on the same page fault.
         let task_chunks = ((rows / 16).min(1 << 19) / chunk_rows).max(1);
         let tasks =
             items.chunks_mut(task_chunks * chunk_rows).zip(starts.chunks_mut(task_chunks * stride));
-        let new_state = || (source.reader(), Vec::new(), Vec::new());
+        let new_state = || (source.reader(), Unsorted::default());
         let parts = pool::map(
             tasks.enumerate(),
             new_state,
-            |(read, unsorted, lanes), (task, (items, starts))| {
-                let mut part =
-                    Part { buckets: memory::zeroed(buckets)?, has_negative_weight: false };
+            |(read, unsorted), (task, (items, starts))| {
+                let mut part = Part::new(buckets)?;
                 let chunks = items.chunks_mut(chunk_rows).zip(starts.chunks_mut(stride));
                 for ((sorted, starts), chunk) in chunks.zip(task * task_chunks..) {
-                    let unsorted = memory::scratch(unsorted, sorted.len())?;
-                    let lanes = memory::scratch::<u16>(lanes, sorted.len())?;
-                    let (mut positive, mut found) = ([0; BLOCK], [0; BLOCK]);
-                    let blocks = unsorted.chunks_mut(BLOCK).zip(lanes.chunks_mut(BLOCK));
-                    for ((items, lanes), start) in blocks.zip((chunk * chunk_rows..).step_by(BLOCK))
-                    {
-                        read(start, items, &mut positive[..items.len()])?;
-                        route(items, &mut found[..items.len()]);
-                        vectorized!(for (lane, (bucket, positive)) in
-                            lanes.iter_mut().zip(found.iter().zip(&positive))
-                        {
-                            *lane = (2 * bucket + 1) as u16 - u16::from(*positive);
-                        });
-                        count_lanes(lanes, starts);
-                    }
-                    scatter(unsorted, lanes, starts, sorted);
+                    unsorted.read(read, &route, chunk * chunk_rows, sorted.len())?;
+                    unsorted.scatter(starts, sorted);
                     part.add_chunk(sorted, starts);
                 }
                 Ok(part)
             },
         )?;
-        let mut parts = parts.into_iter();
-        let first = parts.next().unwrap_or(Part {
-            buckets: vec![Bucket::zeroed(); buckets],
-            has_negative_weight: false,
-        });
-        let Part { buckets, has_negative_weight } = parts.fold(first, Part::join);
+        let whole = parts.into_iter().reduce(Part::join);
+        let Part { buckets, has_negative_weight } = whole.map_or_else(|| Part::new(buckets), Ok)?;
         Ok(Self { items, chunk_rows, starts, splitters: None, buckets, has_negative_weight })
     }
 
@@ -133,63 +116,167 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
     pub fn gather<'s>(
         &'s self,
         bucket: usize,
-        buffer: &'s mut Vec<Item<K, W, T>>,
+        buffers: &'s mut Sides<Vec<Item<K, W, T>>>,
     ) -> Result<Sides<&'s [Item<K, W, T>]>> {
-        let stride = 2 * self.buckets.len() + 1;
-        let runs = |chunk: usize| {
-            let starts = self.starts.get(chunk * stride + 2 * bucket..)?;
-            let [start, middle, end] =
-                starts.first_chunk()?.map(|at| chunk * self.chunk_rows + at as usize);
-            Some(Sides::new(&self.items[start..middle], &self.items[middle..end]))
-        };
-        if let (Some(only), None) = (runs(0), runs(1)) {
+        let [positive, negative] = [true, false].map(|positive| self.runs(bucket, positive));
+        Ok(Sides::new(
+            positive.gather(&mut buffers.positive)?,
+            negative.gather(&mut buffers.negative)?,
+        ))
+    }
+
+    /// One class of a bucket, where it lies.
+    pub fn runs(&self, bucket: usize, positive: bool) -> Runs<'_, Item<K, W, T>> {
+        let (rows, stride) = (self.buckets[bucket].rows, 2 * self.buckets.len() + 2);
+        let (lane, len) =
+            if positive { (2 * bucket, rows.positive) } else { (2 * bucket + 1, rows.negative) };
+        Runs {
+            items: &self.items,
+            chunk_rows: self.chunk_rows,
+            starts: &self.starts[lane..],
+            stride,
+            len,
+        }
+    }
+}
+
+/// Rows that lie in one run per chunk.
+#[derive(Clone, Copy)]
+pub struct Runs<'a, I> {
+    items: &'a [I],
+    chunk_rows: usize,
+    /// Where each chunk's run starts and ends, every `stride` entries.
+    starts: &'a [u32],
+    stride: usize,
+    pub len: usize,
+}
+
+impl<'a, I: Copy + Zeroable> Runs<'a, I> {
+    fn get(self, chunk: usize) -> Option<&'a [I]> {
+        let &[start, end] = self.starts.get(chunk * self.stride..)?.first_chunk()?;
+        Some(&self.items[chunk * self.chunk_rows..][start as usize..end as usize])
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = &'a [I]> {
+        (0..).map_while(move |chunk| {
+            let ahead = self.get(chunk + RUNS_AHEAD).unwrap_or_default();
+            prefetch(ahead.as_ptr().cast(), (size_of_val(ahead) + CACHE_LINE - 1).min(2048));
+            self.get(chunk)
+        })
+    }
+
+    pub fn gather(self, buffer: &'a mut Vec<I>) -> Result<&'a [I]> {
+        if let (Some(only), None) = (self.get(0), self.get(1)) {
             return Ok(only);
         }
-        let sizes = &self.buckets[bucket];
-        let (positive, negative) =
-            memory::scratch(buffer, sizes.len())?.split_at_mut(sizes.rows.positive);
-        let mut copied = Sides::new(0, 0);
-        for (chunk, run) in (0..).map_while(runs).enumerate() {
-            if let Some(ahead) = runs(chunk + RUNS_AHEAD) {
-                let bytes = size_of_val(ahead.positive) + size_of_val(ahead.negative);
-                prefetch(ahead.positive.as_ptr().cast(), bytes.min(4096));
-            }
-            positive[copied.positive..][..run.positive.len()].copy_from_slice(run.positive);
-            negative[copied.negative..][..run.negative.len()].copy_from_slice(run.negative);
-            copied = Sides::new(
-                copied.positive + run.positive.len(),
-                copied.negative + run.negative.len(),
-            );
+        let gathered = memory::scratch(buffer, self.len)?;
+        self.iter().fold(0, |copied, run| {
+            gathered[copied..copied + run.len()].copy_from_slice(run);
+            copied + run.len()
+        });
+        Ok(gathered)
+    }
+}
+
+/// One thread's chunk of rows, field by field. A lane is a bucket's positives or its negatives.
+struct Unsorted<K, W, T> {
+    keys: Vec<K>,
+    weights: Vec<W>,
+    tags: Vec<T>,
+    lanes: Vec<u16>,
+}
+
+impl<K, W, T> Default for Unsorted<K, W, T> {
+    fn default() -> Self {
+        Self { keys: Vec::new(), weights: Vec::new(), tags: Vec::new(), lanes: Vec::new() }
+    }
+}
+
+impl<K: Key, W: Weight, T: Tag> Unsorted<K, W, T> {
+    /// Reads `len` rows and finds their lanes.
+    fn read(
+        &mut self,
+        read: &mut Reader<K, W, T>,
+        route: &impl Fn(&Block<K, W, T>, &mut [u32]),
+        start: usize,
+        len: usize,
+    ) -> Result<()> {
+        let (keys, weights) =
+            (memory::scratch(&mut self.keys, len)?, memory::scratch(&mut self.weights, len)?);
+        let (tags, lanes) =
+            (memory::scratch(&mut self.tags, len)?, memory::scratch(&mut self.lanes, len)?);
+        let (mut positive, mut buckets) = ([0; BLOCK], [0; BLOCK]);
+        for rows in pool::spans(0..len, BLOCK) {
+            let (keys, weights, tags) =
+                (&mut keys[rows.clone()], &mut weights[rows.clone()], &mut tags[rows.clone()]);
+            let mut block = Block { keys, weights, tags, positive: &mut positive[..rows.len()] };
+            read(start + rows.start, &mut block)?;
+            route(&block, &mut buckets[..rows.len()]);
+            let lanes = &mut lanes[rows];
+            vectorized!(for (lane, (bucket, positive)) in
+                lanes.iter_mut().zip(buckets.iter().zip(&positive))
+            {
+                *lane = (2 * bucket + 1) as u16 - u16::from(*positive);
+            });
         }
-        Ok(Sides::new(positive, negative))
+        Ok(())
     }
-}
 
-#[inline(never)]
-fn count_lanes(lanes: &[u16], counts: &mut [u32]) {
-    let (groups, rest) = lanes.as_chunks::<4>();
-    for group in groups {
-        group.iter().for_each(|&lane| counts[usize::from(lane)] += 1);
+    /// A counting sort by lane, which fills the zeroed `starts`.
+    #[inline(never)]
+    fn scatter(&self, starts: &mut [u32], sorted: &mut [Item<K, W, T>]) {
+        let (len, next_chunk) = (sorted.len(), sorted.as_ptr_range().end);
+        let (keys, weights, tags) = (&self.keys[..len], &self.weights[..len], &self.tags[..len]);
+        let lanes = &self.lanes[..len];
+        let item = |row: usize| Item { key: keys[row], weight: weights[row], tag: tags[row] };
+        if let [_, positives, total, _] = starts {
+            // With two lanes, cursors in memory would make each row wait for the last.
+            *positives = vectorized!(lanes.iter().map(|&lane| u32::from(lane == 0)).sum());
+            *total = len as u32;
+            let (mut positive, mut negative) = (0, *positives as usize);
+            for_each_row(
+                len,
+                #[inline(always)]
+                |row| {
+                    let lane = usize::from(lanes[row]);
+                    sorted[std::hint::select_unpredictable(lane == 0, positive, negative)] =
+                        item(row);
+                    (positive, negative) = (positive + 1 - lane, negative + lane);
+                },
+            );
+            return;
+        }
+        // Each lane's cursor sits in the place of the next lane's start, where it ends up.
+        let cursors = &mut starts[1..];
+        add_to_cells(&mut cursors[1..], lanes, lanes, |_| 1);
+        vectorized!(|simd| running_totals(simd, cursors));
+        const GROUP: usize = 8;
+        let mut place = |lane: u16, item| {
+            let cursor = &mut cursors[usize::from(lane)];
+            let place = *cursor as usize;
+            *cursor += 1;
+            sorted[place] = item;
+        };
+        let fields = keys
+            .as_chunks::<GROUP>()
+            .0
+            .iter()
+            .zip(weights.as_chunks::<GROUP>().0)
+            .zip(tags.as_chunks::<GROUP>().0);
+        for (group, (lanes, ((keys, weights), tags))) in
+            lanes.as_chunks::<GROUP>().0.iter().zip(fields).enumerate()
+        {
+            // Scattered writes to memory that is not cached take twice as long.
+            prefetch(
+                next_chunk.wrapping_add(group * GROUP).cast(),
+                GROUP * size_of::<Item<K, W, T>>(),
+            );
+            for row in 0..GROUP {
+                place(lanes[row], Item { key: keys[row], weight: weights[row], tag: tags[row] });
+            }
+        }
+        (len - len % GROUP..len).for_each(|row| place(lanes[row], item(row)));
     }
-    rest.iter().for_each(|&lane| counts[usize::from(lane)] += 1);
-}
-
-/// Turns the count of each lane into its start, and moves the items there.
-#[inline(never)]
-fn scatter<I: Copy>(unsorted: &[I], lanes: &[u16], starts: &mut [u32], sorted: &mut [I]) {
-    let mut total = 0;
-    for start in starts.iter_mut() {
-        (*start, total) = (total, total + *start);
-    }
-    for (&item, &lane) in unsorted.iter().zip(lanes) {
-        let next = &mut starts[usize::from(lane)];
-        let place = *next;
-        *next += 1;
-        sorted[place as usize] = item;
-    }
-    // Each lane's cursor now stands at the start of the next.
-    starts.rotate_right(1);
-    starts[0] = 0;
 }
 
 /// What one task adds to the buckets.
@@ -199,6 +286,10 @@ struct Part<C> {
 }
 
 impl<C: Count> Part<C> {
+    fn new(buckets: usize) -> Result<Self> {
+        Ok(Self { buckets: memory::zeroed(buckets)?, has_negative_weight: false })
+    }
+
     fn add_chunk<K: Key, W: Weight<Count = C>, T: Tag>(
         &mut self,
         sorted: &[Item<K, W, T>],

@@ -5,9 +5,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::index::Index;
-use super::item::{Item, Scored};
+use super::item::{Item, Scored, Sides};
 use super::partition::Partition;
-use crate::column::{Scalar, with_scalar};
+use crate::column::{BLOCK, Scalar, with_scalar};
 use crate::error::Result;
 use crate::{memory, pool};
 
@@ -53,16 +53,16 @@ impl Scored<'_> {
     ) -> Result<Vec<S>> {
         let partition = Partition::<u64, (), i64>::by_key(self)?;
         let before = partition.weights_before();
-        let new_state = || (new_sink(), Vec::new(), Placer::default());
+        let new_state = || (new_sink(), Sides::default(), Placer::default());
         let buckets = 0..partition.buckets.len();
         let (_, states) =
             pool::run(usize::MAX, buckets, new_state, |(sink, buffer, placer), bucket| {
                 let (rows, above) = (partition.gather(bucket, buffer)?, before[bucket]);
                 let mut visit = |tag, placement| visit(sink, tag, placement);
-                placer.build(rows.positive, above.positive)?;
+                placer.build(rows.positive, rows.negative.len(), above.positive)?;
                 placer.place(rows.negative, &mut visit);
                 if among == Among::Opposite {
-                    placer.build(rows.negative, above.negative)?;
+                    placer.build(rows.negative, rows.positive.len(), above.negative)?;
                 }
                 if among != Among::NegativesOnly {
                     placer.place(rows.positive, &mut visit);
@@ -80,7 +80,7 @@ impl Scored<'_> {
         let last = starts[partition.buckets.len()] - 1;
         let bucket_of = |rank: &u64| starts.partition_point(|&start| start <= last.min(*rank)) - 1;
         let tasks: Vec<_> = ranks.chunk_by(|a, b| bucket_of(a) == bucket_of(b)).collect();
-        let new_state = || (Vec::new(), Index::default());
+        let new_state = || (Sides::default(), Index::default());
         let found = pool::map(tasks.into_iter(), new_state, |(buffer, index), ranks| {
             let bucket = bucket_of(&ranks[0]);
             let rows = partition.gather(bucket, buffer)?;
@@ -103,8 +103,8 @@ struct Placer {
 }
 
 impl Placer {
-    fn build(&mut self, class: &[Tagged], above: u64) -> Result<()> {
-        self.index.build(class)?;
+    fn build(&mut self, class: &[Tagged], others: usize, above: u64) -> Result<()> {
+        self.index.build(class, others)?;
         self.above = above;
         let ties = memory::scratch(&mut self.ties, class.len() + 1)?;
         ties[class.len()] = 0;
@@ -116,11 +116,12 @@ impl Placer {
         Ok(())
     }
 
-    fn place(&self, rows: &[Tagged], visit: &mut impl FnMut(usize, u64)) {
-        let (ties, above) = (&self.ties[..], self.above);
-        self.index.locate(rows, move |item, place| {
-            let tied = u64::from(ties[place.before]) * u64::from(place.tied);
-            visit(item.tag as usize, 2 * (above + place.before as u64) + tied);
-        });
+    fn place(&mut self, rows: &[Tagged], visit: &mut impl FnMut(usize, u64)) {
+        for block in rows.chunks(BLOCK) {
+            for (item, &place) in block.iter().zip(self.index.locate(block)) {
+                let tied = self.ties[place as usize / 2] * (place & 1);
+                visit(item.tag as usize, 2 * self.above + u64::from((place & !1) + tied));
+            }
+        }
     }
 }

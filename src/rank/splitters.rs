@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::memory;
-use crate::simd::vectorized;
+use crate::simd::{look_up, vectorized};
 
 /// Sampled rows per bucket: sizes then vary by about a quarter.
 const OVERSAMPLING: usize = 16;
@@ -113,16 +113,16 @@ impl Splitters {
     }
 
     #[inline]
-    pub fn find<I>(&self, items: &[I], key: impl Fn(&I) -> u64, buckets: &mut [u32]) {
+    pub fn find<I: Copy>(&self, items: &[I], key: impl Fn(I) -> u64, buckets: &mut [u32]) {
         let (cells, table, keys) = (self.cells, &self.table[..], &self.keys[..]);
-        vectorized!(for (bucket, item) in buckets.iter_mut().zip(items) {
+        vectorized!(for (bucket, &item) in buckets.iter_mut().zip(items) {
             *bucket = cells.of(key(item));
         });
-        buckets.iter_mut().for_each(|bucket| *bucket = table[*bucket as usize]);
+        look_up(buckets, table);
         // Step by step over the whole block, so that no row waits for its own last load.
         for step in (0..self.steps).rev().map(|bit| 1 << bit) {
             let ahead = &keys[step as usize - 1..];
-            for (bucket, item) in buckets.iter_mut().zip(items) {
+            for (bucket, &item) in buckets.iter_mut().zip(items) {
                 *bucket += step * u32::from(ahead[*bucket as usize] <= key(item));
             }
         }

@@ -73,7 +73,7 @@ pub struct Areas<C: PairCount> {
     pub right: C::Product,
     /// The same for the wrong order. Weighted pairs share an arbitrary scale.
     pub wrong: C::Product,
-    /// The sum over positives of the precision at their score.
+    /// The sum over positives of the precision at their score, on the scale of `recalled`.
     pub precision: f64,
     /// The sum of the same positives, rounded alike, so that a perfect ranking gives exactly 1.
     pub recalled: f64,
@@ -154,6 +154,16 @@ impl<C: PairCount> Sweep<C> {
         Self { areas: Areas::new(totals), above, scale: totals.map(C::scale), wanted }
     }
 
+    pub fn wants_only_pairs(&self) -> bool {
+        !(self.wanted.precision || self.wanted.detail)
+    }
+
+    /// Tells the compiler so, which frees the registers of all other sums.
+    #[inline(always)]
+    pub fn only_pairs(self) -> Self {
+        Self { wanted: Wanted::default(), ..self }
+    }
+
     /// Passes rows of one score. Rows of one class may be passed together if no row of the other
     /// lies between them, except positives when precision is wanted.
     #[inline(always)]
@@ -166,12 +176,12 @@ impl<C: PairCount> Sweep<C> {
                 sides.negative.scaled(self.scale.negative),
             )
         };
-        let (own, doubled_rank) = (scaled(step), scaled(above + reached));
+        let (own, doubled_rank) = (scaled(step), scaled(above) + scaled(reached));
         areas.right += own.negative.times(doubled_rank.positive);
         areas.wrong += own.positive.times(doubled_rank.negative);
         if self.wanted.precision && step.positive != C::zeroed() {
             let (positives, alarms) =
-                (step.positive.to_f64(), (reached.positive + reached.negative).to_f64());
+                (own.positive.to_f64(), (reached.positive + reached.negative).to_f64());
             if alarms != 0.0 {
                 areas.precision += positives * (reached.positive.to_f64() / alarms);
             }
@@ -180,16 +190,16 @@ impl<C: PairCount> Sweep<C> {
         if self.wanted.detail {
             areas.squares.positive += own.positive.times_square(doubled_rank.negative);
             areas.squares.negative += own.negative.times_square(doubled_rank.positive);
-            let totals = areas.totals.map(C::to_f64);
+            let totals = scaled(areas.totals).map(C::to_f64);
             let rates = |at: Sides<C>| {
-                (
-                    at.negative.to_f64() * totals.negative.recip(),
-                    at.positive.to_f64() * totals.positive.recip(),
-                )
+                let at = scaled(at).map(C::to_f64);
+                (at.negative * totals.negative.recip(), at.positive * totals.positive.recip())
             };
             let ((x0, y0), (x1, y1), limit) = (rates(above), rates(reached), self.wanted.max_fpr);
-            if (y1 - x1).abs() > areas.widest_gap {
-                areas.widest_gap = (y1 - x1).abs();
+            let at = scaled(reached).map(C::to_f64);
+            let gap = (at.positive * totals.negative - at.negative * totals.positive).abs();
+            if gap > areas.widest_gap * (totals.positive * totals.negative) {
+                areas.widest_gap = gap / (totals.positive * totals.negative);
             }
             if x0 < limit {
                 let (x, y) = if x1 > limit {

@@ -64,7 +64,7 @@ fn read_bins(
     bins: &mut [u32],
 ) -> Result<()> {
     scores.probabilities(start, values)?;
-    splitters.find(values, |value| value.key(), bins);
+    splitters.find(values, f64::key, bins);
     let last = splitters.buckets() as u32 - 1;
     bins.iter_mut().for_each(|bin| *bin = last - *bin);
     Ok(())

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use fearless_simd::{f64x8, prelude::*};
+
 use super::ln::ln;
 use super::{Reduction, RowSums, Scorer};
 use crate::column::{BLOCK, Column, Truth};
@@ -9,7 +11,6 @@ use crate::error::Result;
 use crate::memory;
 use crate::rank::Key;
 use crate::simd::vectorized;
-use crate::sum::sum;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Measure {
@@ -113,7 +114,9 @@ impl Classified<'_> {
             }
             self.scores.probabilities(start * width, cells)?;
             row_sums(cells, values);
-            if values.iter().fold(false, |found, sum| found | ((sum - 1.0).abs() > tolerance)) {
+            if vectorized!(
+                values.iter().fold(false, |found, sum| found | ((sum - 1.0).abs() > tolerance))
+            ) {
                 off_one.store(true, Relaxed);
             }
             let true_cells =
@@ -207,9 +210,24 @@ fn hinge(margin: f64) -> f64 {
 }
 
 fn row_sums(cells: &[f64], sums: &mut [f64]) {
+    const LANES: usize = 8;
     let width = cells.len() / sums.len();
-    vectorized!(for (total, row) in sums.iter_mut().zip(cells.chunks_exact(width)) {
-        *total = sum(row);
+    let (whole, last) = (width / LANES * LANES, width % LANES);
+    vectorized!(|simd| {
+        let in_row = f64x8::from_fn(simd, |lane| if lane < last { 1.0 } else { 0.0 });
+        for (row, total) in sums.iter_mut().enumerate() {
+            let (body, rest) = cells[row * width..].split_at(whole);
+            // The last vector runs on into the next row, whose cells are finite and get weight 0.
+            let mut lanes = in_row
+                * match rest.first_chunk::<LANES>() {
+                    Some(vector) => f64x8::from_slice(simd, vector),
+                    None => f64x8::from_fn(simd, |lane| rest.get(lane).copied().unwrap_or(0.0)),
+                };
+            for vector in body.as_chunks::<LANES>().0 {
+                lanes += f64x8::from_slice(simd, vector);
+            }
+            *total = lanes.reduce_sum();
+        }
     });
 }
 

@@ -43,7 +43,7 @@ impl Reduction<'_> {
         new_scorer: &(dyn Fn() -> Scorer<'s> + Sync),
     ) -> Result<RowSums> {
         let rows = scores.shared_rows(&[self.weights])?;
-        let block_rows = (BLOCK / scores.width).max(1);
+        let block_rows = (4 * BLOCK / scores.width).clamp(1, BLOCK);
         let task_rows = (TASK_CELLS / cost / scores.width).max(1).next_multiple_of(block_rows);
         let mut kept = memory::zeroed(if self.keep_rows { rows } else { 0 })?;
         let mut outs = kept.chunks_mut(task_rows);
