@@ -61,7 +61,10 @@ class Accumulator(Generic[_State]):
         raise NotImplementedError
 
     def _stored(self) -> dict[str, Any]:
-        """The state as plain values and arrays, whose layout `_FORMAT` numbers."""
+        """The state as plain values and arrays, whose layout `_FORMAT` numbers.
+
+        The keys, some of which are the field names of tuples, are part of that layout.
+        """
         raise NotImplementedError
 
     def _restored(self, stored: dict[str, Any]) -> _State:
@@ -97,8 +100,7 @@ class Accumulator(Generic[_State]):
                 f"these counts are stored in format {stored.get('format')}, but this version of "
                 f"fastclf reads format {self._FORMAT}; upgrade fastclf"
             )
-        self._settings = stored["settings"]
-        self._start(self._restored(stored), **self._settings)
+        self._start(self._restored(stored), **stored["settings"])
 
     def _repr(self, *facts: str) -> str:
         settings = (

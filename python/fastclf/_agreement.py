@@ -12,7 +12,7 @@ from fastclf._classes import label_list
 from fastclf._errors import invalid_parameter
 from fastclf._options import is_nan
 from fastclf._tallies import Cells, Totals
-from fastclf._types import Data, Value
+from fastclf._types import Array, Data, Value
 
 
 def correlation(totals: Totals) -> tuple[Value, Value]:
@@ -21,18 +21,20 @@ def correlation(totals: Totals) -> tuple[Value, Value]:
     hits, misses, alarms = counts * near_one(total(counts[0] + counts[1]))
     sizes = np.array([hits + misses, hits + alarms])
     others = sum_of_others(sizes)
-    true_spread, predicted_spread = total(sizes * others)
+    spreads = total(sizes * others)
     covariance = total(hits * (others[0] - alarms) - misses * alarms)
-    return covariance, np.sqrt(true_spread * predicted_spread)
+    # With one class far heavier than the rest, the product of the spreads would vanish.
+    scale = near_one(np.maximum(*spreads))[..., 0]
+    return covariance * scale, np.sqrt((spreads[0] * scale) * (spreads[1] * scale))
 
 
 def disagreement(
-    totals: Totals, cells: Cells | None, weights: str | None, *, ranked: bool
+    totals: Totals, cells: Cells | None, weights: str | None, occurring: Array | None
 ) -> tuple[Value, Value]:
     """The disagreement seen and that expected by chance, on one scale.
 
-    Weights grow with the distance between class positions. With `ranked`, each entry of a stack
-    counts positions among the classes that it has.
+    Weights grow with the distance between class positions. Each entry of a stack may count
+    positions among its own `occurring` classes.
     """
     scale = near_one(total(totals.counts[0] + totals.counts[1]))
     hits, misses, alarms = totals.counts * scale
@@ -40,7 +42,7 @@ def disagreement(
     size, by_chance = total(true), total(true * sum_of_others(predicted))
     if cells is None or weights is None:
         return total(misses) * size, by_chance
-    places = totals.counts.any(0).cumsum(-1) if ranked else np.arange(true.shape[-1])
+    places = np.arange(true.shape[-1]) if occurring is None else occurring.cumsum(-1)
     distances = np.abs(places[..., cells.true] - places[..., cells.predicted]).astype(float)
     if weights == "linear":
         # A pair's distance is the number of borders between classes that it straddles.

@@ -50,6 +50,8 @@ def before_and_after(values: Array) -> tuple[Array, Array]:
 
 def sum_of_others(values: Array) -> Array:
     """For each position, the sum of the rest. Subtracting from the total would lose small ones."""
+    if values.shape[-1] == 2:
+        return values[..., ::-1]
     before, after = before_and_after(values)
     others = np.zeros_like(values)
     others[..., 1:] = before
@@ -59,7 +61,7 @@ def sum_of_others(values: Array) -> Array:
 
 def near_one(size: Value) -> Value:
     """A power of two that brings `size` near 1, so that products neither overflow nor vanish."""
-    return np.ldexp(1.0, -np.frexp(size)[1])[..., None]
+    return np.ldexp(1.0, np.minimum(-np.frexp(size)[1], 1023))[..., None]
 
 
 def sum_by(index: Array, values: Array, length: int) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from fastclf import _core
 from fastclf._containers import as_array, as_column, is_sparse
 from fastclf._errors import invalid_parameter
-from fastclf._inputs import as_labels, as_target, check_same_rows
+from fastclf._group_codes import group_codes
+from fastclf._inputs import as_target, check_same_rows
 from fastclf._options import check_integer
-from fastclf._stacks import Replicates, check_stackable, metric_name
+from fastclf._stacks import Metric, Replicates
 from fastclf._types import Array, Column, Data
 
 MOST_RESAMPLES = 10_000_000
@@ -23,10 +24,9 @@ _SAMPLED_ROWS = 1 << 14
 
 
 def replicate(
-    metric: Callable[..., Any],
+    metric: Metric,
     y_true: Data,
     models: Sequence[Data],
-    options: dict[str, Any],
     *,
     n_resamples: int,
     clusters: Data,
@@ -34,33 +34,22 @@ def replicate(
 ) -> list[Array]:
     """The metric of each model on the same resamples of the rows, or of whole clusters."""
     check_integer("n_resamples", n_resamples, 2, MOST_RESAMPLES)
-    name, seeds = metric_name(metric), _seeds(random_state, n_resamples)
-    target = as_target(y_true, "y_true")
+    seeds, target = _seeds(random_state, n_resamples), as_target(y_true, "y_true")
     units, copies = None, None
     if clusters is not None:
-        labels = as_labels(clusters, "clusters")
-        check_same_rows(target, labels, ("y_true", "clusters"))
-        names, codes = _core.factorize(labels, "clusters")
+        names, codes = group_codes(clusters, "clusters")
+        check_same_rows(target, codes, ("y_true", "clusters"))
         if len(names) < 2:
             raise ValueError("clusters has a single value; resampling needs at least two")
         units = codes, len(names)
-    if name is None:
-        return _by_copying_rows(
-            metric, target, models, options, Replicates(seeds, target.shape[0], units)
-        )
-    check_stackable(metric, "the bootstrap")
-    # Equal-mass bins and per-row weights depend on the rows themselves, so those stay as they are.
-    if (
-        units is None
-        and options.get("sample_weight") is None
-        and name != "calibration_error"
-        and target.ndim == 1
-    ):
+    if metric.name is None:
+        return _by_copying_rows(metric, target, models, Replicates(seeds, target.shape[0], units))
+    if units is None and metric.weights is None and target.ndim == 1:
         distinct = _distinct_rows([target, *(as_target(model, "y_pred") for model in models)])
         if distinct:
             (target, *models), copies = distinct
     stack = Replicates(seeds, target.shape[0], units, copies)
-    return [stack.evaluate(metric, target, model, **options) for model in models]
+    return [stack.evaluate(metric, target, model) for model in models]
 
 
 def _seeds(random_state: Any, count: int) -> Array:
@@ -90,9 +79,8 @@ def _distinct_rows(columns: list[Column]) -> tuple[list[Array], Array] | None:
         return None
     keys = np.array(classes)
     places = [*np.unravel_index(keys[first], shape[:-1]), keys[last]]
-    return [found[place] for found, place in zip(values, places, strict=True)], copies.view(
-        np.uint64
-    )
+    distinct = [found[place] for found, place in zip(values, places, strict=True)]
+    return distinct, copies.view(np.uint64)
 
 
 def _may_repeat(column: Column) -> bool:
@@ -117,23 +105,21 @@ def _factorized(column: Column) -> tuple[Array, Array]:
 
 
 def _by_copying_rows(
-    metric: Callable[..., Any],
-    target: Any,
-    models: Sequence[Data],
-    options: dict[str, Any],
-    stack: Replicates,
+    metric: Metric, target: Any, models: Sequence[Data], stack: Replicates
 ) -> list[Array]:
     """For a function that is not ours: one call per replicate."""
-    weights = options.get("sample_weight")
-    true, *predictions = (
-        data.tocsr() if is_sparse(data) else as_array(as_column(data, "y_true"), "y_true")
-        for data in (target, *models)
-    )
-    found = []
-    for start in range(stack.stop):
-        rows = np.repeat(np.arange(len(stack.rows)), stack.part(start, 1).times_drawn()[0])
-        own = (
-            options if weights is None else {**options, "sample_weight": np.asarray(weights)[rows]}
-        )
-        found.append([metric(true[rows], prediction[rows], **own) for prediction in predictions])
+
+    def by_row(data: Data, name: str) -> Any:
+        array = data.tocsr() if is_sparse(data) else as_array(as_column(data, name), name)
+        check_same_rows(target, array, ("y_true", name))
+        return array
+
+    true, predictions = by_row(target, "y_true"), [by_row(model, "y_pred") for model in models]
+    weights = None if metric.weights is None else by_row(metric.weights, "sample_weight")
+    everyone, found = np.arange(true.shape[0]), []
+    for times in stack.one_by_one(everyone, len(everyone), None):
+        rows = np.repeat(everyone, times.astype(np.intp))
+        if weights is not None:
+            metric = metric._replace(options={**metric.options, "sample_weight": weights[rows]})
+        found.append([metric(true[rows], prediction[rows]) for prediction in predictions])
     return list(np.array(found, float).swapaxes(0, 1))

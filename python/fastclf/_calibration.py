@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fastclf import _core
@@ -25,7 +27,7 @@ from fastclf._inputs import (
 )
 from fastclf._options import check_choice, check_integer, check_label
 from fastclf._parameters import documented
-from fastclf._stacks import Groups, Stack, unwrap
+from fastclf._stacks import Replicates, unwrap
 from fastclf._types import Array, Column, Data, Label, Value
 
 MOST_BINS = 10_000_000
@@ -35,31 +37,44 @@ def bin_edges(rows: BinaryScores, name: str, n_bins: int, strategy: str) -> Arra
     """The borders between bins. A probability on one belongs to the bin below."""
     check_integer("n_bins", n_bins, 1, MOST_BINS)
     check_choice("strategy", strategy, ("uniform", "quantile"))
-    shares = np.arange(1, n_bins) * (1 / n_bins)
     if strategy == "uniform" or n_bins == 1:
-        return shares
-    if rows.weights is None:
-        size = float(len(rows.scores))
-    else:
+        return _shares(n_bins)
+    if rows.weights is not None:
         negatives, positives, scores, *_ = rows.curve("levels")
-        reached = (negatives + positives)[::-1].cumsum()
-        size, scores = reached[-1], scores[::-1].astype(float)
-        if not rows.weights_are_counts:
-            return np.asarray(scores[reached.searchsorted(shares * size).clip(max=len(scores) - 1)])
-    # Linear interpolation between the two nearest rows, rounded as `np.percentile` rounds.
-    places = (size - 1) * (shares * 100 / 100)
+        return _equal_mass_edges(scores[::-1].astype(float), (negatives + positives)[::-1], n_bins)
+    last = len(rows.scores) - 1
+
+    def scores_at(ranks: Array) -> Array:
+        distinct, places = np.unique(last - ranks.astype(np.int64), return_inverse=True)
+        found = _core.order_statistics(rows.truth, rows.scores, name, distinct.tolist())
+        return found.take(places)
+
+    return _percentiles(scores_at, last, n_bins)
+
+
+def _shares(n_bins: int) -> Array:
+    return np.arange(1, n_bins) * (1 / n_bins)
+
+
+def _percentiles(scores_at: Callable[[Array], Array], last: float, n_bins: int) -> Array:
+    """Linear interpolation between the two nearest rows, rounded as `np.percentile` rounds."""
+    places = last * (_shares(n_bins) * 100 / 100)
     below = np.floor(places)
-    ranks = np.stack([below, np.minimum(below + 1, size - 1)], 1).reshape(-1)
-    if rows.weights is None:
-        order = np.argsort(-ranks, kind="stable")
-        found = np.empty(len(ranks))
-        found[order] = _core.order_statistics(
-            rows.truth, rows.scores, name, (size - 1 - ranks[order]).astype(int).tolist()
-        )
-    else:
-        found = scores[reached.searchsorted(ranks, "right")]
-    low, high, share = found[::2], found[1::2], places - below
-    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    low, high = scores_at(np.concatenate([below, np.minimum(below + 1, last)])).reshape(2, -1)
+    share = places - below
+    gap = high - low
+    return np.asarray(np.where(share < 0.5, low + gap * share, high - gap * (1 - share)))
+
+
+def _equal_mass_edges(scores: Array, weights: Array, n_bins: int) -> Array:
+    """From rising scores and the weight at each. Whole weights count as repeated rows."""
+    if weights.min() < 0:
+        raise ValueError("strategy='quantile' needs sample_weight that is not negative")
+    reached = weights.cumsum()
+    size = reached[-1]
+    if 0 < size < 2**53 and np.array_equal(weights, np.floor(weights)):
+        return _percentiles(lambda at: scores[reached.searchsorted(at, "right")], size - 1, n_bins)
+    return np.asarray(scores[reached.searchsorted(_shares(n_bins) * size)])
 
 
 def bin_sums(rows: BinaryScores, name: str, n_bins: int, strategy: str) -> Array:
@@ -77,7 +92,11 @@ def curve_of(sums: Array) -> tuple[Array, Array]:
 
 def error_of(sums: Array) -> Value:
     weights, positives, probabilities = sums
-    return plain(divide(total(np.abs(positives - probabilities)), total(weights)))
+    return _mean_gap(positives - probabilities, total(weights))
+
+
+def _mean_gap(gaps: Array, weight: Value) -> Value:
+    return plain(divide(total(np.abs(gaps)), weight))
 
 
 @documented(y_true="The true labels, of two classes at most.")
@@ -148,6 +167,8 @@ def calibration_error(
     scores, weights = as_scores(y_proba, "y_proba"), as_weights(sample_weight)
     check_same_rows(target, scores, ("y_true", "y_proba"))
     if scores.ndim == 2:
+        if pos_label is not None:
+            raise ValueError("with pos_label, y_proba must be that class's probabilities alone")
         classes = column_classes(target, scores.shape[1], labels, "y_proba")
         rows = top_label_rows(target, np.asarray(scores), classes, weights)
     else:
@@ -155,19 +176,32 @@ def calibration_error(
         pos_label = positive_label(classes, pos_label)
         check_pos_label(classes, pos_label)
         rows = BinaryScores(binary_truth(target, classes, pos_label), scores, weights)
+    # For a stack too, as this is the pass that checks the rows and the options.
     sums = bin_sums(rows, "y_proba", n_bins, strategy)
-    return error_of(sums if stack is None else _stacked_sums(rows, n_bins, strategy, stack))
+    if stack is None:
+        return error_of(sums)
+    probabilities = as_array(rows.scores, "y_proba").astype(float, copy=False)
+    positive = _core.checked_rows(*rows[:3])
+    if strategy == "quantile":
+        if not isinstance(stack, Replicates):
+            raise ValueError("by_group needs strategy='uniform', whose bins suit every group")
+        return _equal_mass_replicates(probabilities, positive, weights, n_bins, stack)
+    gaps = positive - probabilities
+    if weights is not None:
+        gaps *= as_array(weights, "sample_weight")
+    bins = _shares(n_bins).searchsorted(probabilities)
+    return _mean_gap(stack.sums(bins, n_bins, gaps), stack.total(None, weights))
 
 
-def _stacked_sums(rows: BinaryScores, n_bins: int, strategy: str, stack: Stack) -> Array:
-    if strategy == "quantile" and isinstance(stack, Groups):
-        raise ValueError("by_group needs strategy='uniform', whose bins suit every group")
-    probabilities = as_array(rows.scores, "y_proba").astype(float)
-    bins = bin_edges(rows, "y_proba", n_bins, strategy).searchsorted(probabilities)
-    weights = 1.0 if rows.weights is None else as_array(rows.weights, "sample_weight")
-    terms = (
-        rows.weights,
-        _core.checked_rows(*rows[:3]) * np.float64(1) * weights,
-        probabilities * weights,
-    )
-    return np.array([stack.sums(bins, n_bins, term) for term in terms])
+def _equal_mass_replicates(
+    probabilities: Array, positive: Array, weights: Column | None, n_bins: int, stack: Replicates
+) -> Array:
+    """Each replicate has bins of its own, which follow from its weight at each probability."""
+    scores, levels = np.unique(probabilities, return_inverse=True)
+    errors = []
+    for sums in stack.one_by_one(2 * levels + positive, 2 * len(scores), weights):
+        sizes = sums[::2] + sums[1::2]
+        ends = scores.searchsorted(_equal_mass_edges(scores, sizes, n_bins), "right")
+        starts = np.unique([0, *ends[ends < len(scores)]])
+        errors.append(_mean_gap(np.add.reduceat(sums[1::2] - sizes * scores, starts), total(sizes)))
+    return np.array(errors)

@@ -18,6 +18,7 @@ from fastclf._options import (
     check_integer,
     check_label,
     check_real,
+    check_sequence,
     check_zero_division,
     is_nan,
 )
@@ -91,12 +92,16 @@ class CountMetrics:
         """A matrix in the dtype that its weights call for."""
         return matrix
 
+    def _occurring(self, totals: Totals) -> Array:
+        """For each entry of a stack, whether each class is among its labels."""
+        return np.asarray(totals.counts.any(0))
+
     def _undefined(self, values: Value, undefined: Value, stand_in: float, why: str) -> Value:
         if not anywhere(undefined):
             return values
         if not self._undefined_is_nan:
             warn_undefined(why)
-        return where(undefined, math.nan if self._undefined_is_nan else stand_in, values)
+        return where(undefined, stand_in, values)
 
     def _refuse_multilabel(self, metric: str) -> None:
         if self.multilabel:
@@ -188,6 +193,8 @@ class CountMetrics:
     def _select(self, totals: Totals, labels: Data, pos_label: Label, average: Any) -> _Selection:
         classes, counts = totals.classes, totals.counts[:3]
         if average == "binary":
+            if labels is not None:
+                check_sequence("labels", labels)
             if self.multilabel or len(classes) > 2:
                 kind = "multilabel" if self.multilabel else "multiclass"
                 raise ValueError(
@@ -197,7 +204,6 @@ class CountMetrics:
             if pos_label in classes:
                 return _unpack(counts[..., classes.index(pos_label)]), None
             check_pos_label(classes, pos_label)
-            positions(classes, [pos_label])
             return _unpack(counts[..., 0] * 0), None
         if pos_label not in (None, 1):
             warn(f"pos_label={pos_label!r} has no effect unless average='binary'; use labels")
@@ -212,7 +218,7 @@ class CountMetrics:
             return counts, counts[0] + counts[1]
         if self._stacked and labels is None and not self.multilabel:
             # A class that one entry of the stack lacks plays no part in that entry's mean.
-            return counts, counts.any(0)
+            return counts, self._occurring(totals)
         return counts, np.ones(counts.shape[-1])
 
     def _average(
@@ -227,6 +233,9 @@ class CountMetrics:
             return divide(numerator, denominator)
         values = divide(numerator, denominator, 0.0 if by_default else float(zero))
         if self._stacked and is_mean:
+            if by_default and self._undefined_is_nan and average != "samples":
+                # A mean of nothing but stand-ins is itself undefined.
+                weights = weights * ~undefined.all(-1, keepdims=True)
             undefined = undefined & (weights != 0)
         if by_default and name and anywhere(undefined):
             things = "labels" if average == "samples" else "rows"
@@ -433,9 +442,9 @@ class CountMetrics:
             )
         totals = self._totals() if cells is None else cells.totals()
         self._warn_if_one_class(totals.classes)
-        seen, expected = _agreement.disagreement(
-            totals, cells, weights, ranked=labels is None and self._stacked
-        )
+        has_own_classes = self._stacked and labels is None and weights is not None
+        occurring = self._occurring(totals) if has_own_classes else None
+        seen, expected = _agreement.disagreement(totals, cells, weights, occurring)
         why = "kappa is undefined when chance alone gives full agreement"
         return plain(
             self._undefined(1 - divide(seen, expected), expected == 0, replace_undefined_by, why)

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf import _core
 from fastclf._arithmetic import plain, weighted_mean
-from fastclf._classes import label_array, label_kind
-from fastclf._inputs import as_labels, as_weights
+from fastclf._group_codes import group_codes
+from fastclf._inputs import as_weights
 from fastclf._options import check_choice
-from fastclf._stacks import Groups, check_stackable
+from fastclf._stacks import Groups, Metric
 from fastclf._types import Array, Data, Label, Value
 
 _SHOWN_GROUPS = 20
@@ -41,7 +40,9 @@ class GroupValues(NamedTuple):
 
     def to_dict(self) -> dict[Label, Any]:
         """Each group with its value."""
-        return dict(zip(self.groups.tolist(), self.values.tolist(), strict=True))
+        # `tolist` would turn nanosecond times into bare integers.
+        names = list(self.groups) if self.groups.dtype.kind in "mM" else self.groups.tolist()
+        return dict(zip(names, self.values.tolist(), strict=True))
 
     def __repr__(self) -> str:
         names, values, sizes = (column[:_SHOWN_GROUPS] for column in self)
@@ -62,8 +63,9 @@ def by_group(
 ) -> GroupValues:
     """A fastclf metric for each group of rows, from a few groups to millions.
 
-    `metric` is followed by its own arguments and options. `groups` holds a label per row. A group
-    where the metric is undefined gets NaN, unless `zero_division` says otherwise.
+    `metric` is followed by its own arguments and options. `groups` holds a value per row, of any
+    type that sorts. A group where the metric is undefined gets NaN, unless `zero_division` says
+    otherwise.
 
     Examples
     --------
@@ -72,14 +74,14 @@ def by_group(
     >>> found.to_dict()
     {'de': 1.0, 'fr': 0.5, 'uk': nan}
     """
-    check_stackable(metric, "by_group")
-    labels = as_labels(groups, "groups")
-    names, codes = _core.factorize(labels, "groups")
+    call = Metric.of(metric, options)
+    call.check_stackable("by_group")
+    names, codes = group_codes(groups, "groups")
     stack = Groups(codes, len(names))
-    values = stack.evaluate(metric, y_true, *args, **options)
-    weights = as_weights(options.get("sample_weight"), may_be_column=True)
-    support = _core.group_sums(codes, (0, len(names)), None, 1, weights)[:, 0]
-    kind = label_kind(groups, labels) if labels.dtype.kind not in "iu" else "i"
-    return GroupValues(
-        label_array(names, kind), values, support.astype(np.int64) if weights is None else support
-    )
+    values = stack.evaluate(call, y_true, *args)
+    weights = as_weights(call.weights, may_be_column=True)
+    support = stack.total(None, weights)
+    if weights is None:
+        return GroupValues(names, values, support.astype(np.int64))
+    values[support == 0] = np.nan
+    return GroupValues(names, values, support)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,10 +20,11 @@ from fastclf._count_metrics import (
     recall_fraction,
 )
 from fastclf._errors import warn_undefined
-from fastclf._inputs import as_scores, as_target
+from fastclf._inputs import as_scores, as_target, check_same_rows
 from fastclf._label_rows import LabelRows
 from fastclf._options import check_choice, check_real
-from fastclf._stacks import Areas, metric_name
+from fastclf._stacks import Areas, Metric
+from fastclf._tallies import Totals
 from fastclf._types import Array, Data, Value
 
 _FRACTIONS = {
@@ -66,93 +66,80 @@ class Comparison(NamedTuple):
     method: str
 
 
-class _Call(NamedTuple):
-    """A metric with its options, and the models' predictions."""
+def _method(asked: str, metric: Metric, columns: list[Data], clusters: Data) -> str:
+    """`asked` if it applies to `y_true` and one or two models, or the best method for "auto"."""
+    for_shares = "mcnemar" if len(columns) == 3 else "wilson"
+    check_choice("method", asked, ("auto", "delong", for_shares, "bootstrap"))
+    name, options, fitting = metric.name, metric.options, "bootstrap"
+    if name and clusters is None and metric.weights is None:
+        vectors = all(column.ndim == 1 for column in columns)
+        if name == "roc_auc_score" and vectors and options.get("max_fpr") in (None, 1):
+            fitting = "delong"
+        elif name in _MATCHES and options.get("normalize", True):
+            fitting = for_shares if vectors or name != "hamming_loss" else fitting
+        elif name in _FRACTIONS and options.get("average", "binary") == "binary":
+            fitting = "wilson" if for_shares == "wilson" else fitting
+    if asked not in ("auto", "bootstrap", fitting):
+        raise ValueError(f"method={asked!r} needs {_NEEDS[asked]}; use method='bootstrap'")
+    method = fitting if asked == "auto" else asked
+    if method in ("delong", "mcnemar"):
+        # These never call the metric on the data, so two rows check its options.
+        metric([0, 1], [0, 1])
+    return method
 
-    metric: Callable[..., Any]
-    name: str | None
-    y_true: Data
-    models: list[Data]
-    options: dict[str, Any]
 
-    @classmethod
-    def of(
-        cls, metric: Callable[..., Any], y_true: Data, models: list[Data], options: dict[str, Any]
-    ) -> _Call:
-        name = metric_name(metric)
-        while name and isinstance(metric, partial) and not metric.args:
-            options = {**metric.keywords, **options}
-            metric = metric.func
-        if name:
-            # Lists and streams are then decoded once, however many passes follow.
-            y_true, models = (
-                as_target(y_true, "y_true"),
-                [as_target(model, "y_pred") for model in models],
-            )
-        return cls(metric, name, y_true, models, options)
+def _columns(metric: Metric, caller: str, **data: Data) -> list[Data]:
+    """Lists and streams are decoded once, however many passes follow."""
+    if metric.name is None:
+        return list(data.values())
+    metric.check_stackable(caller)
+    columns = [as_target(values, name) for name, values in data.items()]
+    for name, column in zip(data, columns, strict=True):
+        check_same_rows(columns[0], column, ("y_true", name))
+    return columns
 
-    def estimates(self) -> list[Value]:
-        found = [self.metric(self.y_true, model, **self.options) for model in self.models]
-        return [plain(np.asarray(value)) if isinstance(value, tuple) else value for value in found]
 
-    def replicates(self, count: int, clusters: Data, random_state: Any) -> list[Array]:
-        return replicate(
-            self.metric,
-            self.y_true,
-            self.models,
-            self.options,
-            n_resamples=count,
-            clusters=clusters,
-            random_state=random_state,
-        )
+def _estimate(metric: Metric, y_true: Data, y_pred: Data) -> Value:
+    value = metric(y_true, y_pred)
+    return np.asarray(value) if isinstance(value, (tuple, list)) else value
 
-    def closed_form(self, clusters: Data, *, paired: bool) -> str | None:
-        options = self.options
-        if clusters is not None or options.get("sample_weight") is not None or not self.name:
-            return None
-        vectors = all(data.ndim == 1 for data in (self.y_true, *self.models))
-        if self.name == "roc_auc_score":
-            return "delong" if vectors and options.get("max_fpr") in (None, 1) else None
-        if self.name in _MATCHES and options.get("normalize", True):
-            return (
-                None
-                if self.name == "hamming_loss" and not vectors
-                else "mcnemar"
-                if paired
-                else "wilson"
-            )
-        is_share = self.name in _FRACTIONS and options.get("average", "binary") == "binary"
-        return "wilson" if is_share and not paired else None
 
-    def method(self, asked: str, clusters: Data, *, paired: bool) -> str:
-        check_choice(
-            "method", asked, ("auto", "delong", "mcnemar" if paired else "wilson", "bootstrap")
-        )
-        fitting = self.closed_form(clusters, paired=paired)
-        if asked not in ("auto", "bootstrap", fitting):
-            raise ValueError(f"method={asked!r} needs {_NEEDS[asked]}; use method='bootstrap'")
-        return (fitting or "bootstrap") if asked == "auto" else asked
+def _scored(y_true: Data, y_score: Data) -> BinaryScores:
+    classes = binary_classes(y_true)
+    return BinaryScores((y_true, classes, len(classes) - 1, False), as_scores(y_score, "y_score"))
 
-    def scored(self) -> list[BinaryScores]:
-        # On two rows this checks the options at no cost; the kernels check the data.
-        self.metric([0, 1], [0, 1], **self.options)
-        classes = binary_classes(self.y_true)
-        truth = (self.y_true, classes, len(classes) - 1, False)
-        return [BinaryScores(truth, as_scores(model, "y_score")) for model in self.models]
+
+def _normal_ends(centre: float, error: float, level: float, least: float) -> list[float]:
+    """DeLong's interval, kept between `least` and 1."""
+    if math.isnan(error) and not math.isnan(centre):
+        warn_undefined("DeLong's method needs at least two rows of each class")
+    reach = _sampling.critical_value(level) * error
+    return list(map(float, np.clip([centre - reach, centre + reach], least, 1)))
 
 
 def delong_interval(areas: Areas, level: float) -> Interval:
     """From unweighted sums with their details."""
     estimate, error = roc_area(areas), _sampling.delong_error(areas)
-    if math.isnan(error) and not math.isnan(estimate):
-        warn_undefined("DeLong's interval needs at least two rows of each class")
-    reach = _sampling.critical_value(level) * error
-    low, high = np.clip([estimate - reach, estimate + reach], 0, 1).tolist()
+    low, high = _normal_ends(estimate, error, level, 0)
     return Interval(estimate, low, high, error, level, "delong")
+
+
+class _Counted(CountMetrics):
+    """Totals that are read more than once, without another pass over the rows."""
+
+    multilabel = False
+
+    def __init__(self, totals: Totals) -> None:
+        self.totals = totals
+
+    def _totals(self) -> Totals:
+        return self.totals
 
 
 def wilson_interval(counts: CountMetrics, name: str, level: float, **options: Any) -> Interval:
     """From unweighted counts, for the metric of this name."""
+    if not counts.multilabel:
+        counts = _Counted(counts._totals())
     estimate = getattr(counts, name)(**options)
     if name in _MATCHES:
         right, wrong = counts._right_and_wrong()
@@ -160,9 +147,8 @@ def wilson_interval(counts: CountMetrics, name: str, level: float, **options: An
     else:
         selection, _ = counts._select(counts._totals(), None, options.get("pos_label", 1), "binary")
         successes, trials = _FRACTIONS[name](*selection)
-    return Interval(
-        estimate, *_sampling.wilson(int(successes), int(trials), level), level, "wilson"
-    )
+    low, high, error = _sampling.wilson(int(successes), int(trials), level)
+    return Interval(estimate, low, high, error, level, "wilson")
 
 
 def percentile_ends(replicates: Array, level: float) -> tuple[Value, Value, Value]:
@@ -225,17 +211,24 @@ def confidence_interval(
     (0.9, 0.826, 0.945, 'wilson')
     """
     check_real("level", level, 0, 1, "()")
-    call = _Call.of(metric, y_true, [y_pred], options)
-    method = call.method(method, clusters, paired=False)
+    call = Metric.of(metric, options)
+    y_true, y_pred = _columns(call, "confidence_interval", y_true=y_true, y_pred=y_pred)
+    method = _method(method, call, [y_true, y_pred], clusters)
     if method == "delong":
-        return delong_interval(call.scored()[0].areas((False, 1.0)), level)
+        return delong_interval(_scored(y_true, y_pred).areas((False, 1.0)), level)
     if method == "wilson":
-        counts = LabelRows(call.y_true, call.models[0], None)
         own = {name: value for name, value in call.options.items() if name != "sample_weight"}
-        return wilson_interval(counts, str(call.name), level, **own)
-    (estimate,) = call.estimates()
-    (found,) = call.replicates(n_resamples, clusters, random_state)
-    return Interval(estimate, *percentile_ends(found, level), level, "bootstrap")
+        return wilson_interval(LabelRows(y_true, y_pred, None), str(call.name), level, **own)
+    estimate = _estimate(call, y_true, y_pred)
+    (found,) = replicate(
+        call,
+        y_true,
+        [y_pred],
+        n_resamples=n_resamples,
+        clusters=clusters,
+        random_state=random_state,
+    )
+    return Interval(estimate, *percentile_ends(found, level), level, method)
 
 
 def compare(
@@ -264,48 +257,41 @@ def compare(
     (0.6, 0.03125, 'mcnemar')
     """
     check_real("level", level, 0, 1, "()")
-    call = _Call.of(metric, y_true, [y_pred_a, y_pred_b], options)
-    method = call.method(method, clusters, paired=True)
-    first, second = call.estimates()
-    difference = first - second
+    call = Metric.of(metric, options)
+    y_true, *models = _columns(call, "compare", y_true=y_true, y_pred_a=y_pred_a, y_pred_b=y_pred_b)
+    method = _method(method, call, [y_true, *models], clusters)
     if method == "delong":
-        return _paired_delong(difference, call.scored(), level)
+        return _paired_delong([_scored(y_true, model) for model in models], level)
     if method == "mcnemar":
-        return _mcnemar(call, level)
-    a, b = call.replicates(n_resamples, clusters, random_state)
+        right = [LabelRows(y_true, model, None).right_rows() for model in models]
+        first, second = right if call.name == "accuracy_score" else (~rows for rows in right)
+        return _mcnemar(first, second, level)
+    first, second = (_estimate(call, y_true, model) for model in models)
+    a, b = replicate(
+        call, y_true, models, n_resamples=n_resamples, clusters=clusters, random_state=random_state
+    )
     with np.errstate(invalid="ignore"):
         gaps = a - b
     low, high, error = percentile_ends(gaps, level)
     rarer_side = np.minimum((gaps <= 0).sum(0), (gaps >= 0).sum(0))
     p_value = np.minimum(1.0, 2 * (rarer_side + 1) / ((~np.isnan(gaps)).sum(0) + 1))
-    return Comparison(
-        difference,
-        low,
-        high,
-        plain(np.where(np.isnan(low), math.nan, p_value)),
-        error,
-        level,
-        method,
-    )
+    p_value = plain(np.where(np.isnan(low), math.nan, p_value))
+    return Comparison(first - second, low, high, p_value, error, level, method)
 
 
-def _paired_delong(difference: float, models: list[BinaryScores], level: float) -> Comparison:
-    first, second = (_core.placements(rows.truth, rows.scores, True) for rows in models)
-    first -= second
-    error = _sampling.paired_delong_error(first, _core.checked_rows(*models[0][:3]))
-    if math.isnan(error) and not math.isnan(difference):
-        warn_undefined("DeLong's test needs at least two rows of each class")
-    reach = _sampling.critical_value(level) * error
-    low, high = np.clip([difference - reach, difference + reach], -1, 1).tolist()
-    return Comparison(
-        difference, low, high, _sampling.two_sided_p(difference, error), error, level, "delong"
-    )
+def _paired_delong(models: list[BinaryScores], level: float) -> Comparison:
+    gaps, second = (_core.placements(rows.truth, rows.scores, True) for rows in models)
+    gaps -= second
+    difference, error = _sampling.paired_delong(gaps, _core.checked_rows(*models[0][:3]))
+    if math.isnan(difference):
+        warn_undefined("ROC AUC is undefined unless y_true has both positive and negative rows")
+    low, high = _normal_ends(difference, error, level, -1)
+    p_value = _sampling.two_sided_p(difference, error)
+    return Comparison(difference, low, high, p_value, error, level, "delong")
 
 
-def _mcnemar(call: _Call, level: float) -> Comparison:
-    first, second = (LabelRows(call.y_true, model, None).right_rows() for model in call.models)
-    if call.name != "accuracy_score":
-        first, second = ~first, ~second
+def _mcnemar(first: Array, second: Array, level: float) -> Comparison:
+    """From the rows that each model's metric counts."""
     both = int(np.count_nonzero(first & second))
     only_first, only_second = (int(np.count_nonzero(rows)) - both for rows in (first, second))
     low, high, error = _sampling.paired_proportions(

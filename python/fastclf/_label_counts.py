@@ -50,24 +50,29 @@ class _Marks(NamedTuple):
     per_label: Array
     outcomes: Outcomes
 
+    @property
+    def classes(self) -> list[Label]:
+        return list(range(self.per_label.shape[1]))
+
+    @property
+    def counts(self) -> Array:
+        return self.outcomes.weights
+
 
 class _State(NamedTuple):
     #: `Cells`, or `_Marks` for multilabel input.
     parts: Chain = None
     size: int = 0
     merged_size: int = 0
-    kind: str = "b"
+    #: The widest `label_kind` of `y_true`, and that of `y_pred`.
+    kinds: tuple[str, ...] = ("b", "b")
     #: Whether every weight was an integer, so that the matrix is too.
     whole: bool = True
 
 
-def _state_of(part: Cells | _Marks, kind: str, whole: bool) -> _State:
-    size = (
-        len(part.true) + len(part.classes)
-        if isinstance(part, Cells)
-        else part.per_label.size + len(part.outcomes.weights)
-    )
-    return _State((part, None), size, size, kind, whole) if size else _State()
+def _state_of(part: Cells | _Marks, kinds: tuple[str, ...], whole: bool) -> _State:
+    size = len(part.counts) + len(part.classes)
+    return _State((part, None), size, size, kinds, whole) if size else _State()
 
 
 def _merged_cells(parts: list[Cells]) -> Cells:
@@ -77,9 +82,11 @@ def _merged_cells(parts: list[Cells]) -> Cells:
     for part in parts:
         places = np.array([index[label] for label in part.classes])
         keys.append(places[part.true] * len(classes) + places[part.predicted])
-    distinct, codes = _core.factorize(np.concatenate(keys), "the cells")
-    counts = sum_by(codes, np.concatenate([part.counts for part in parts]), len(distinct))
-    return Cells(classes, *np.divmod(distinct, len(classes)), counts)
+    distinct, codes = np.unique(np.concatenate(keys), return_inverse=True)
+    counts = np.concatenate([part.counts for part in parts])
+    if counts.dtype.kind != "f" and counts.sum(dtype=float) >= 2.0**63:
+        counts = counts.astype(float)
+    return Cells(classes, *np.divmod(distinct, len(classes)), sum_by(codes, counts, len(distinct)))
 
 
 def _merged_marks(parts: list[_Marks]) -> _Marks:
@@ -97,7 +104,7 @@ def _merged(state: _State) -> _State:
         return state
     parts = list(oldest_first(state.parts))
     merge: Any = _merged_cells if isinstance(parts[0], Cells) else _merged_marks
-    return _state_of(merge(parts), state.kind, state.whole)
+    return _state_of(merge(parts), state.kinds, state.whole)
 
 
 class LabelCounts(Accumulator[_State], CountMetrics):
@@ -169,7 +176,7 @@ class LabelCounts(Accumulator[_State], CountMetrics):
             places[columns],
             counts[rows, columns].astype(np.int64 if whole else float),
         )
-        return cls()._add(_state_of(cells, label_kind(labels, names), whole))
+        return cls()._add(_state_of(cells, (label_kind(labels, names),) * 2, whole))
 
     def update(self, y_true: Data, y_pred: Data, sample_weight: Data = None) -> Self:
         """Count one more batch: labels or masks of one shape, with a weight per label if any."""
@@ -184,8 +191,8 @@ class LabelCounts(Accumulator[_State], CountMetrics):
         cells = Cells(*_core.count_cells(true, predicted, weights))
         if self._settings["ignore_label"] is not None:
             cells = _without(cells, self._settings["ignore_label"])
-        kind = widest_kind(label_kind(y_true, true), label_kind(y_pred, predicted))
-        return self._add(_state_of(cells, kind, weights is None or weights.dtype.kind in "biu"))
+        kinds = label_kind(y_true, true), label_kind(y_pred, predicted)
+        return self._add(_state_of(cells, kinds, weights is None or weights.dtype.kind in "biu"))
 
     def _marks_of(self, y_true: Data, y_pred: Data, sample_weight: Data) -> _State:
         rows = LabelRows(y_true, y_pred, None)
@@ -198,7 +205,7 @@ class LabelCounts(Accumulator[_State], CountMetrics):
         marks = _Marks(
             rows.on_indicators(None, _core.count_per_label, weights), Outcomes(outcomes.T, counts)
         )
-        return _state_of(marks, "i", weights is None)
+        return _state_of(marks, ("i", "i"), weights is None)
 
     def _joined(self, first: _State, second: _State) -> _State:
         if not (first.parts and second.parts):
@@ -212,13 +219,11 @@ class LabelCounts(Accumulator[_State], CountMetrics):
                 f"but earlier rows had {ours.per_label.shape[1]}"
             )
         parts = extended(first.parts, oldest_first(second.parts))
-        kind, whole = widest_kind(first.kind, second.kind), first.whole and second.whole
-        state = _State(parts, first.size + second.size, first.merged_size, kind, whole)
-        return (
-            _merged(state)
-            if state.size > 2 * max(state.merged_size, _FEWEST_MERGED_CELLS)
-            else state
-        )
+        kinds = tuple(map(widest_kind, first.kinds, second.kinds))
+        whole = first.whole and second.whole
+        state = _State(parts, first.size + second.size, first.merged_size, kinds, whole)
+        is_due = state.size > 2 * max(state.merged_size, _FEWEST_MERGED_CELLS)
+        return _merged(state) if is_due else state
 
     def _part(self) -> Any:
         """All batches as one, or None."""
@@ -230,8 +235,7 @@ class LabelCounts(Accumulator[_State], CountMetrics):
         part = self._part()
         if part is None:
             raise ValueError("no rows have been counted yet")
-        counts = part.counts if isinstance(part, Cells) else part.outcomes.weights
-        check_total_weight(counts, counts.sum())
+        check_total_weight(part.counts, part.counts.sum())
         return part
 
     def _cells(self) -> Cells:
@@ -241,51 +245,37 @@ class LabelCounts(Accumulator[_State], CountMetrics):
     def _totals(self) -> Totals:
         if not self.multilabel:
             return self._cells().totals()
-        counts = self._counted().per_label
-        return Totals(list(range(counts.shape[1])), counts)
+        marks: _Marks = self._counted()
+        return Totals(marks.classes, marks.per_label)
 
     def _outcomes(self, columns: Array | None) -> Outcomes:
         marks: _Marks = self._counted()
-        if columns is not None and sorted(columns) != list(range(marks.per_label.shape[1])):
+        if columns is not None and sorted(columns) != marks.classes:
             raise ValueError("the mean over samples needs all labels; pick columns before update")
         return marks.outcomes
 
     def _label_kind(self) -> str:
-        return self._state.kind
+        part, kinds = self._part(), self._state.kinds
+        # Classes keep the type that y_true gives them, unless y_pred brings one of its own.
+        has_more = isinstance(part, Cells) and len(np.unique(part.true)) < len(part.classes)
+        return widest_kind(*kinds) if has_more else kinds[0]
 
     def _matrix_counts(self, matrix: Array, labels: list[Label] | None) -> Array:
         # Past 2**53 the float sums of weights are rounded, and should not pass for exact ones.
-        return (
-            matrix.astype(np.int64)
-            if self._state.whole and np.abs(matrix).max() < 2**53
-            else matrix
-        )
+        is_exact = self._state.whole and np.abs(matrix).max() < 2**53
+        return matrix.astype(np.int64) if is_exact else matrix
 
     @property
     def classes(self) -> Array:
         """The classes so far, sorted: the order of rows and columns in every result."""
         part = self._part()
-        classes = (
-            []
-            if part is None
-            else part.classes
-            if isinstance(part, Cells)
-            else range(part.per_label.shape[1])
-        )
-        return label_array(classes, self._state.kind)
+        return label_array([] if part is None else part.classes, self._label_kind())
 
     @property
     def total(self) -> float:
         """The number of rows so far, or their weight."""
         part = self._part()
-        counts = (
-            np.zeros(0, int)
-            if part is None
-            else part.counts
-            if isinstance(part, Cells)
-            else part.outcomes.weights
-        )
-        size: float = counts.sum().item()
+        size: float = 0 if part is None else part.counts.sum().item()
         return size
 
     def __repr__(self) -> str:
@@ -293,26 +283,26 @@ class LabelCounts(Accumulator[_State], CountMetrics):
 
     def _stored(self) -> dict[str, Any]:
         part = self._part()
-        stored: dict[str, Any] = {"kind": self._state.kind, "whole": self._state.whole}
+        stored = {"label_kinds": self._state.kinds, "whole_weights": self._state.whole}
+        if part is None:
+            return stored
         if isinstance(part, Cells):
-            stored["cells"] = tuple(part)
-        elif part is not None:
-            stored["marks"] = (part.per_label, *part.outcomes)
-        return stored
+            return {**stored, "cells": part._asdict()}
+        return {**stored, "per_label": part.per_label, "outcomes": part.outcomes._asdict()}
 
     def _restored(self, stored: dict[str, Any]) -> _State:
+        part: Cells | _Marks
         if "cells" in stored:
-            return _state_of(Cells(*stored["cells"]), stored["kind"], stored["whole"])
-        if "marks" in stored:
-            per_label, *outcomes = stored["marks"]
-            return _state_of(
-                _Marks(per_label, Outcomes(*outcomes)), stored["kind"], stored["whole"]
-            )
-        return _State()
+            part = Cells(**stored["cells"])
+        elif "outcomes" in stored:
+            part = _Marks(stored["per_label"], Outcomes(**stored["outcomes"]))
+        else:
+            return _State()
+        return _state_of(part, stored["label_kinds"], stored["whole_weights"])
 
 
 def counts_of(cells: Cells, kind: str) -> LabelCounts:
-    return LabelCounts()._add(_state_of(cells, kind, cells.counts.dtype.kind != "f"))
+    return LabelCounts()._add(_state_of(cells, (kind, kind), cells.counts.dtype.kind != "f"))
 
 
 def _without(cells: Cells, ignored: Label) -> Cells:

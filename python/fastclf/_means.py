@@ -27,7 +27,7 @@ class RowValues(NamedTuple):
     ) -> RowValues:
         """For a stack, the kernel must have kept the rows' values."""
         total, weight, rows = sums
-        if not math.isfinite(weight):
+        if weight:
             check_total_weight(weights, weight)
         if stack is None:
             return cls(total, weight)
@@ -38,6 +38,8 @@ class RowValues(NamedTuple):
         """From values at hand. One of weight 0 plays no part, even if it is NaN."""
         factors = np.ones(len(values)) if weights is None else as_array(weights, "sample_weight")
         weight = _core.group_sums(np.broadcast_to(0, len(values)), (0, 1), None, 1, factors).item()
+        if weight:
+            check_total_weight(weights, weight)
         values = np.where(factors == 0, 0.0, values)
         if stack is None:
             return cls(np.sum(values * factors), weight)

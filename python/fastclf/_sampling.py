@@ -6,6 +6,8 @@ import math
 
 import numpy as np
 
+from fastclf import _core
+from fastclf._arithmetic import divide
 from fastclf._stacks import Areas
 from fastclf._types import Array
 
@@ -50,16 +52,20 @@ def delong_error(areas: Areas) -> float:
     )
 
 
-def paired_delong_error(differences: Array, positive: Array) -> float:
-    """The standard error of a difference of AUCs, from each row's difference in placement."""
-    sizes = [len(positive) - np.count_nonzero(positive), np.count_nonzero(positive)]
-    if min(sizes) < 2:
-        return math.nan
-    parts = (
-        differences[positive == flag].var(ddof=1) / (4 * float(sizes[1 - flag]) ** 2 * sizes[flag])
-        for flag in (0, 1)
-    )
-    return math.sqrt(sum(parts))
+def paired_delong(gaps: Array, positive: Array) -> tuple[float, float]:
+    """A difference of AUCs and its standard error, from each row's difference in placement."""
+
+    def by_class(values: Array | None) -> Array:
+        return _core.group_sums(positive, (0, 2), None, 1, values)[:, 0]
+
+    sizes, sums = by_class(None), by_class(gaps)
+    difference = float(divide(sums[0], 2 * sizes[0] * sizes[1]))
+    if sizes.min() < 2:
+        return difference, math.nan
+    deviations = (sums / sizes).take(positive)
+    deviations -= gaps
+    variances = by_class(np.square(deviations, out=deviations)) / (sizes - 1)
+    return difference, math.sqrt((variances / sizes / (2 * sizes[::-1]) ** 2).sum())
 
 
 def mcnemar_p(only_first: int, only_second: int) -> float:

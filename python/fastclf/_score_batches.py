@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,38 +12,62 @@ from fastclf import _core
 from fastclf._accumulator import Chain, check_same_kind, extended, oldest_first, united
 from fastclf._classes import ALL, describe, positions
 from fastclf._containers import as_array, as_column
-from fastclf._inputs import as_numbers, flattened, paired_masks
+from fastclf._inputs import as_numbers, paired_masks
 from fastclf._score_store import Part, Store
 from fastclf._types import Array, Column, Data, Label
 
+#: Fewer multiclass rows than this are not worth a step for each column.
+_FEWEST_DEALT_ROWS = 1 << 11
+#: Past this many scores, labels that look like column numbers stop waiting for a missing class.
+_MOST_WAITING_SCORES = 1 << 23
 
-class Unassigned(NamedTuple):
-    """Multiclass rows seen before it is known which class each column stands for."""
+
+class WholeRows(NamedTuple):
+    """Multiclass rows, which wait until it is known which class each column stands for."""
 
     classes: list[Label]
     codes: Array
     scores: Array
     weights: Array | None
 
-    def stores(self, classes: list[Label]) -> tuple[Store, ...]:
-        columns = positions(classes, self.classes)[self.codes]
-        parts = (
-            Part((columns == column).view(np.uint8), np.array(scores), self.weights)
-            for column, scores in enumerate(self.scores.T)
-        )
-        return tuple(Store.of(part, counts=self.weights is None) for part in parts)
+
+def _stores_of(batches: list[WholeRows], classes: list[Label]) -> Iterator[Store]:
+    """Each class against the rest. The batches share a dtype, and all or none have weights."""
+    index = dict(zip(classes, range(len(classes)), strict=True))
+    columns = np.concatenate(
+        [
+            np.array([index[label] for label in rows.classes], np.uint32)[rows.codes]
+            for rows in batches
+        ]
+    )
+    weighted = [rows.weights for rows in batches if rows.weights is not None]
+    weights = np.concatenate(weighted) if weighted else None
+    matrix = np.concatenate([rows.scores for rows in batches]) if batches[1:] else batches[0].scores
+    for column, scores in enumerate(matrix.T):
+        part = Part((columns == column).view(np.uint8), np.array(scores), weights)
+        yield Store.of(part, counts=weights is None)
+
+
+def _joined_columns(sides: Iterable[Iterable[Store]]) -> tuple[Store, ...]:
+    columns = zip(*filter(None, sides), strict=True)
+    return tuple(reduce(Store.joined, column, Store()) for column in columns)
 
 
 class Scores(NamedTuple):
-    """Immutable. A single store flags `pos_label`, or else the second of the sorted classes."""
+    """Immutable. A single store flags `pos_label`, or else the second of the sorted classes.
+
+    More stores than classes rest on the guess that the classes are 0, 1, 2 and so on. No metric
+    is given until the missing classes, or `labels`, bear that out.
+    """
 
     #: The columns of scores: 1 for a binary problem, 0 before any row.
     width: int = 0
     classes: list[Label] = []  # noqa: RUF012
     stores: tuple[Store, ...] = ()
-    unassigned: Chain = None
+    waiting: Chain = None
+    waiting_rows: int = 0
 
-    def joined(self, other: Scores, pos_label: Label) -> Scores:
+    def joined(self, other: Scores) -> Scores:
         if not other.width:
             return self
         if self.width not in (0, other.width):
@@ -52,22 +77,50 @@ class Scores(NamedTuple):
         classes = united(self.classes, other.classes)
         if len(classes) > max(2, other.width):
             raise _too_many(classes, other.width)
-        sides = [state.stores for state in (self, other)]
-        if other.width == 1 and pos_label is None and len(classes) == 2:
+        if other.width == 1:
             # A lone class is flagged 0, which is wrong once a smaller one turns up.
-            sides = [
-                (s.stores[0].flipped(),) if s.classes == classes[1:] else s.stores
-                for s in (self, other)
-            ]
-        unassigned = extended(self.unassigned, oldest_first(other.unassigned))
-        if unassigned and len(classes) == other.width:
-            sides += [rows.stores(classes) for rows in oldest_first(unassigned)]
-            unassigned = None
-        stores = tuple(
-            reduce(Store.joined, column, Store())
-            for column in zip(*filter(None, sides), strict=True)
+            sides = (
+                (side.stores[0].flipped(),) if classes[1:] == side.classes != [] else side.stores
+                for side in (self, other)
+            )
+            return Scores(1, classes, _joined_columns(sides))
+        guessed = any(len(side.stores) > len(side.classes) for side in (self, other))
+        if guessed and not _are_column_numbers(classes, other.width):
+            raise ValueError(
+                f"y_true has the classes {describe(classes)}, but earlier rows were taken to have "
+                f"0 to {other.width - 1}; create the ScoreCounts with labels"
+            )
+        stores = _joined_columns([self.stores, other.stores]) if other.stores else self.stores
+        waiting = extended(self.waiting, oldest_first(other.waiting))
+        state = Scores(
+            other.width, classes, stores, waiting, self.waiting_rows + other.waiting_rows
         )
-        return Scores(other.width, classes, stores, unassigned)
+        return state.dealt() if state.waiting_rows >= _FEWEST_DEALT_ROWS else state
+
+    def dealt(self) -> Scores:
+        """With the waiting rows in the stores, if the class of each column can be told."""
+        if not self.waiting:
+            return self
+        classes = self.classes
+        if len(classes) < self.width:
+            is_due = self.stores or self.waiting_rows * self.width > _MOST_WAITING_SCORES
+            if not (is_due and _are_column_numbers(classes, self.width)):
+                return self
+            classes = list(range(self.width))
+        alike: dict[Any, list[WholeRows]] = {}
+        for rows in oldest_first(self.waiting):
+            alike.setdefault((rows.scores.dtype, rows.weights is None), []).append(rows)
+        sides = [self.stores, *(_stores_of(batches, classes) for batches in alike.values())]
+        return Scores(self.width, self.classes, _joined_columns(sides))
+
+    def with_labels(self, labels: list[Label]) -> Scores:
+        """With classes that may not have occurred."""
+        _check_listed(self.classes, labels, self.width)
+        return self if labels == self.classes else self.joined(Scores(self.width, labels)).dealt()
+
+
+def _are_column_numbers(classes: list[Label], width: int) -> bool:
+    return bool(classes[0] == 0 and classes[-1] < width)
 
 
 def _too_many(classes: list[Label], width: int) -> ValueError:
@@ -88,82 +141,106 @@ def batch_of(
     labels: list[Label] | None,
 ) -> Scores:
     """Checks and copies one batch."""
-    true, scores = as_column(y_true, "y_true"), as_numbers(y_score, "y_score")
-    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
-    if scores.shape[:-1] == true.shape and scores.shape[-1] > 1:
-        if pos_label is not None:
-            raise ValueError("with pos_label, y_score must be that class's scores alone")
-        true, _, weights = paired_masks(true, true, weights, "y_score")
-        return _multiclass(
-            true, np.asarray(scores).reshape(-1, scores.shape[-1]), weights, ignore_label, labels
-        )
-    if scores.ndim > true.ndim and scores.size > np.prod(true.shape):  # type: ignore[union-attr]
-        raise ValueError(
-            f"y_true has shape {true.shape} but y_score has shape {scores.shape}; "
-            "classes go on its last axis"
-        )
-    true, scores, weights = paired_masks(true, scores, weights, "y_score")
+    true, scores, weights = _by_row(y_true, y_score, sample_weight)
     if not len(true):
         return Scores()
-    found = _core.classes(true, "y_true", ALL)
-    classes = _counted_classes(found, ignore_label, labels)
+    width = 1 if scores.ndim == 1 else scores.shape[-1]
+    classes = found = _core.classes(true, "y_true", ALL)
+    kept = None
+    if ignore_label is not None:
+        check_same_kind(found, [ignore_label])
+        if ignore_label in found:
+            classes = [label for label in found if label != ignore_label]
+            kept = _core.encode(true, "y_true", found) != found.index(ignore_label)
+    if labels is not None:
+        _check_listed(classes, labels, width)
+    if kept is not None and not classes:
+        return Scores()
+    if width > 1:
+        if pos_label is not None:
+            raise ValueError("with pos_label, y_score must be that class's scores alone")
+        rows = _whole_rows(true, found, classes, np.asarray(scores), weights, kept)
+        return Scores(width, labels or classes, (), (rows, None), len(rows.codes))
+    classes = labels or classes
     if pos_label is not None:
         check_same_kind(classes, [pos_label])
     elif len(classes) > 2:
         raise _too_many(classes, 1)
-    positive = pos_label if pos_label is not None else classes[1] if len(classes) == 2 else None
-    flags = _core.checked_rows(
-        (true, found, found.index(positive) if positive in found else None, False), scores, weights
-    )
-    part = Part(flags, _copied(scores, "y_score"), _copied_weights(weights))
-    if ignore_label in found:
-        part = part.keep(
-            _core.checked_rows((true, found, found.index(ignore_label), False), scores, None) == 0
-        )
+    positive = classes[1] if pos_label is None and len(classes) == 2 else pos_label
+    truth = (true, found, found.index(positive) if positive in found else None, False)
+    flags = _checked(lambda values: _core.checked_rows(truth, values, weights), scores, kept)
+    flags = flags if kept is None else flags[kept]
+    part = Part(flags, _copied(scores, "y_score", kept), _copied_weights(weights, kept))
     store = Store.of(part, counts=weights is None)
-    return Scores(1, [] if pos_label is not None else classes, (store,)) if store.rows else Scores()
+    return Scores(1, classes if pos_label is None else [], (store,))
 
 
-def _counted_classes(found: list[Label], ignored: Label, labels: list[Label] | None) -> list[Label]:
-    if ignored is not None:
-        check_same_kind(found, [ignored])
-        found = [label for label in found if label != ignored]
-    if labels is not None and not set(found) <= set(labels):
+def _by_row(
+    y_true: Data, y_score: Data, sample_weight: Data
+) -> tuple[Column, Column, Column | None]:
+    """Masks as vectors, and scores with a last axis of classes as a matrix."""
+    true, scores = as_column(y_true, "y_true"), as_numbers(y_score, "y_score")
+    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+    if scores.ndim == 1 or scores.shape[-1] < 2 or _squeezed(scores.shape) == _squeezed(true.shape):
+        return paired_masks(true, scores, weights, "y_score")
+    matrix = np.asarray(scores)
+    if _squeezed(matrix.shape[:-1]) != _squeezed(true.shape):
         raise ValueError(
-            f"y_true has {describe(sorted(set(found) - set(labels)))}, which labels does not list"
+            f"y_true has shape {true.shape} but y_score has shape {scores.shape}; "
+            "they must match, but for a last axis of classes in y_score"
         )
-    return found if labels is None else labels
+    true, _, weights = paired_masks(true, true, weights, "y_score")
+    return true, matrix.reshape(-1, matrix.shape[-1]), weights
 
 
-def _multiclass(
-    true: Column, scores: Array, weights: Column | None, ignored: Label, labels: list[Label] | None
-) -> Scores:
-    width = scores.shape[1]
-    if labels is not None and len(labels) != width:
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
+
+
+def _check_listed(classes: list[Label], labels: list[Label], width: int) -> None:
+    unlisted = set(classes).difference(labels)
+    if unlisted:
+        raise ValueError(f"y_true has {describe(sorted(unlisted))}, which labels does not list")
+    if width not in (1, len(labels)):
         raise ValueError(f"labels lists {len(labels)} classes but y_score has {width} columns")
-    if not len(true):
-        return Scores()
-    found = _core.classes(true, "y_true", ALL)
-    classes = _counted_classes(found, ignored, labels)
-    _core.rows_off_one(scores, 0.0, False)
-    _core.checked_rows((true, found, None, False), scores[:, 0], weights)
-    codes = positions(classes, found)[_core.encode(true, "y_true", found)]
-    kept = codes >= 0
-    if not kept.any():
-        return Scores()
-    own_weights = _copied_weights(weights)
-    matrix = as_array(scores, "y_score")
-    matrix = matrix[kept].astype(matrix.dtype.newbyteorder("="), copy=False)
-    rows = Unassigned(
-        classes, codes[kept], matrix, None if own_weights is None else own_weights[kept]
+
+
+def _checked(check: Callable[[Any], Any], scores: Column, kept: Array | None) -> Any:
+    """Runs a kernel that refuses bad scores. Ignored rows, often padding, may hold anything."""
+    try:
+        return check(scores)
+    except ValueError:
+        if kept is None:
+            raise
+    blanked = np.array(as_array(scores, "y_score"))
+    blanked[~kept] = 0
+    return check(blanked)
+
+
+def _whole_rows(
+    true: Column,
+    found: list[Label],
+    classes: list[Label],
+    scores: Array,
+    weights: Column | None,
+    kept: Array | None,
+) -> WholeRows:
+    _checked(lambda values: _core.rows_off_one(values, 0.0, False), scores, kept)
+    codes = _core.encode(true, "y_true", found)
+    if weights is not None:
+        _core.checked_rows((true, found, None, False), codes, weights)
+    if kept is not None:
+        codes = positions(classes, found).astype(np.uint32)[codes[kept]]
+    return WholeRows(
+        classes, codes, _copied(scores, "y_score", kept), _copied_weights(weights, kept)
     )
-    return Scores(width, classes, (), (rows, None))
 
 
-def _copied(column: Column, name: str) -> Array:
-    array = as_array(flattened(column), name)
-    return array.astype(array.dtype.newbyteorder("="))
+def _copied(column: Column, name: str, kept: Array | None, dtype: Any = None) -> Array:
+    array = as_array(column, name)
+    dtype = dtype or array.dtype.newbyteorder("=")
+    return array.astype(dtype) if kept is None else array[kept].astype(dtype, copy=False)
 
 
-def _copied_weights(weights: Column | None) -> Array | None:
-    return None if weights is None else as_array(weights, "sample_weight").astype(np.float64)
+def _copied_weights(weights: Column | None, kept: Array | None) -> Array | None:
+    return None if weights is None else _copied(weights, "sample_weight", kept, np.float64)

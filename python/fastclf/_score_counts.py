@@ -12,26 +12,27 @@ import numpy as np
 from fastclf import _calibration, _core
 from fastclf._accumulator import Accumulator, checked_label, extended, oldest_first
 from fastclf._binary import PRECISIONS, BinaryScores, average_precision, roc_area, roc_wanted
-from fastclf._classes import check_pos_label, describe, listed_classes, positive_label
+from fastclf._class_losses import ClassLosses
+from fastclf._classes import check_pos_label, describe, label_array, listed_classes, positive_label
 from fastclf._containers import as_array
 from fastclf._errors import warn_undefined
 from fastclf._label_counts import LabelCounts, counts_of
 from fastclf._losses import ScoredRows, brier_positive, hinge_positive
 from fastclf._options import check_choice, check_flag, check_label, check_real
 from fastclf._ranking import average_columns
-from fastclf._score_batches import Scores, Unassigned, batch_of
+from fastclf._score_batches import Scores, WholeRows, batch_of
 from fastclf._score_store import Part, Store
 from fastclf._stacks import Areas, Wanted
 from fastclf._tallies import Cells
-from fastclf._thresholds import best_cut, binary_cells, metric_at_thresholds
+from fastclf._thresholds import at_thresholds, best_cut, binary_cells
 from fastclf._types import Array, Data, Label, Value
 
 #: From the classes and a method's `pos_label` to the positive class.
 _Rule = Callable[[list[Label], Label], Label]
 
 
-def _greater(classes: list[Label], _: Label) -> Label:
-    return classes[-1]
+def _greater(classes: list[Label], pos_label: Label) -> Label:
+    return classes[-1] if pos_label is None else pos_label
 
 
 def _one(classes: list[Label], pos_label: Label) -> Label:
@@ -64,8 +65,8 @@ class ScoreCounts(Accumulator[Scores]):
     ignore_label
         Rows with this true label are left out.
     labels
-        The class of each column of multiclass scores, sorted. Without it, rows are kept whole
-        until as many classes have occurred as there are columns.
+        The class of each column of multiclass scores, sorted. Without it, every class must
+        occur, and rows may be kept whole until they all have.
 
     Examples
     --------
@@ -87,6 +88,8 @@ class ScoreCounts(Accumulator[Scores]):
         ignore_label: Label = None,
         labels: Data = None,
     ) -> None:
+        if pos_label is not None and checked_label("pos_label", pos_label) == ignore_label:
+            raise ValueError(f"pos_label and ignore_label are both {pos_label!r}")
         self._start(
             Scores(),
             pos_label=checked_label("pos_label", pos_label),
@@ -101,16 +104,29 @@ class ScoreCounts(Accumulator[Scores]):
         return self._add(batch_of(y_true, y_score, sample_weight, **self._settings))
 
     def _joined(self, first: Scores, second: Scores) -> Scores:
-        return first.joined(second, self._settings["pos_label"])
+        return first.joined(second)
+
+    def _dealt(self) -> Scores:
+        with self._lock:
+            self._state = state = self._state.dealt()
+        return state
+
+    def _listing(self, labels: Data) -> Self:
+        """These scores, with a method's `labels` as their classes."""
+        if labels is None or self._settings["pos_label"] is not None or not self._state.width:
+            return self
+        listed = self + 0
+        listed._state = self._dealt().with_labels(listed_classes(labels, None, "y_score"))
+        return listed
 
     def _counted(self) -> Scores:
-        state = self._state
+        state = self._dealt()
         if not state.width:
             raise ValueError("no rows have been counted yet")
-        if state.unassigned:
+        if state.width > 1 and len(state.classes) < state.width:
             raise ValueError(
                 f"y_score has {state.width} columns but only the classes {describe(state.classes)} "
-                "have occurred; create the ScoreCounts with labels, the class of every column"
+                "have occurred; pass labels, the class of every column"
             )
         return state
 
@@ -158,12 +174,17 @@ class ScoreCounts(Accumulator[Scores]):
         average: str | None = "macro",
         max_fpr: float | None = None,
         multi_class: str = "ovr",
+        labels: Data = None,
     ) -> Value:
         """The area under the ROC curve. Multiclass scores go one class against the rest."""
-        check_choice("multi_class", multi_class, ("ovr",))
+        check_choice(
+            "multi_class",
+            multi_class,
+            ("ovr",) if self._state.width > 1 else ("ovr", "ovo", "raise"),
+        )
         if max_fpr is not None:
             check_real("max_fpr", max_fpr, 0, 1, "(]")
-        return self._area(
+        return self._listing(labels)._area(
             roc_wanted(max_fpr), lambda areas: roc_area(areas, max_fpr), average, None, _greater
         )
 
@@ -218,8 +239,13 @@ class ScoreCounts(Accumulator[Scores]):
         """A metric at each distinct score, and those scores. The positive class is called 1."""
         rows = self._binary(pos_label)
         flags = _core.checked_rows(*rows[:3])
-        return metric_at_thresholds(
-            flags, rows.scores, metric_func, sample_weight=rows.weights, metric_params=metric_params
+        return at_thresholds(
+            flags,
+            rows.scores,
+            rows.weights,
+            metric_func,
+            metric_params,
+            weights_are_counts=rows.weights_are_counts,
         )
 
     def at(self, threshold: float, *, pos_label: Label = None) -> LabelCounts:
@@ -264,33 +290,55 @@ class ScoreCounts(Accumulator[Scores]):
         return Threshold(threshold, value, _label_counts(counts.reshape(2, 2), rows))
 
     def _scored(self, pos_label: Label, rule: _Rule) -> ScoredRows:
-        if self._state.width > 1:
-            raise ValueError("losses need whole rows, but multiclass scores are kept per class")
         rows = self._binary(pos_label, rule)
         return ScoredRows(rows.truth, rows.scores, "y_score", rows.weights)
 
-    def log_loss(self, *, normalize: bool = True) -> Value:
+    def _losses(self, labels: Data, pos_label: Label, rule: _Rule) -> ScoredRows | ClassLosses:
+        listed = self._listing(labels)
+        if listed._state.width > 1:
+            return ClassLosses([store.binary() for store in listed._counted().stores])
+        return listed._scored(pos_label, rule)
+
+    def _has_one_row(self) -> bool:
+        state = self._dealt()
+        rows = state.waiting_rows + sum(store.rows for store in state.stores[:1])
+        # A row that was folded stands for several.
+        lone = rows == 1 and (self.total == 1 or not all(store.counts for store in state.stores))
+        if lone:
+            warn_undefined("a D2 score is undefined on fewer than two rows")
+        return lone
+
+    def log_loss(self, *, normalize: bool = True, labels: Data = None) -> Value:
         """The mean negative logarithm of the probability given to the true class."""
         check_flag("normalize", normalize)
-        return self._scored(None, _greater_of_two).log_loss().mean(normalize)
+        return self._losses(labels, None, _greater_of_two).log_loss().mean(normalize)
 
-    def d2_log_loss_score(self) -> Value:
+    def d2_log_loss_score(self, *, labels: Data = None) -> Value:
         """The share of log loss saved over always predicting the class frequencies."""
-        return self._scored(None, _greater_of_two).d2_log_loss()
+        if self._has_one_row():
+            return math.nan
+        return self._losses(labels, None, _greater_of_two).d2_log_loss()
 
     def brier_score_loss(
-        self, *, pos_label: Label = None, scale_by_half: bool | str = "auto"
+        self, *, pos_label: Label = None, labels: Data = None, scale_by_half: bool | str = "auto"
     ) -> Value:
         """The mean squared distance between probability and outcome."""
-        return self._scored(pos_label, brier_positive).brier_score(scale_by_half)
+        return self._losses(labels, pos_label, brier_positive).brier_score(scale_by_half)
 
-    def d2_brier_score(self, *, pos_label: Label = None) -> Value:
+    def d2_brier_score(self, *, pos_label: Label = None, labels: Data = None) -> Value:
         """The share of Brier loss saved over always predicting the class frequencies."""
-        return self._scored(pos_label, brier_positive).d2_brier()
+        if self._has_one_row():
+            return math.nan
+        return self._losses(labels, pos_label, brier_positive).d2_brier()
 
-    def hinge_loss(self) -> Value:
-        """The mean amount by which the signed score falls short of 1."""
-        return self._scored(None, lambda classes, _: hinge_positive(classes)).values("hinge").mean()
+    def hinge_loss(self, *, labels: Data = None) -> Value:
+        """The mean amount by which the signed score falls short of 1. For two classes only."""
+        if self._state.width > 1:
+            raise ValueError(
+                "hinge loss needs whole rows, but multiclass scores are kept per class"
+            )
+        rows = self._listing(labels)._scored(None, lambda classes, _: hinge_positive(classes))
+        return rows.values("hinge").mean()
 
     def calibration_curve(
         self, *, pos_label: Label = None, n_bins: int = 5, strategy: str = "uniform"
@@ -309,11 +357,17 @@ class ScoreCounts(Accumulator[Scores]):
         )
 
     @property
+    def classes(self) -> Array:
+        """The classes so far, sorted as the columns of scores are; or `pos_label` alone."""
+        own = self._settings["pos_label"]
+        return label_array(self._state.classes if own is None else [own], "i")
+
+    @property
     def total(self) -> float:
         """The number of rows so far, or their weight."""
         state = self._state
         parts = [
-            *oldest_first(state.unassigned),
+            *oldest_first(state.waiting),
             *(oldest_first(state.stores[0].parts) if state.stores else ()),
         ]
         size = math.fsum(
@@ -327,25 +381,30 @@ class ScoreCounts(Accumulator[Scores]):
         return self._repr(f"total {self.total:,}", *classes)
 
     def _stored(self) -> dict[str, Any]:
-        state = self._state
+        state = self._dealt()
         return {
             "width": state.width,
             "classes": state.classes,
-            "stores": [(*store.tidied().whole(), store.counts) for store in state.stores],
-            "unassigned": list(map(tuple, oldest_first(state.unassigned))),
+            "stores": [
+                {**store.tidied().whole()._asdict(), "weights_are_counts": store.counts}
+                for store in state.stores
+            ],
+            "waiting": [rows._asdict() for rows in oldest_first(state.waiting)],
         }
 
     def _restored(self, stored: dict[str, Any]) -> Scores:
-        unassigned = extended(None, (Unassigned(*rows) for rows in stored["unassigned"]))
         stores = tuple(
-            Store.of(Part(*arrays), counts=counts) for *arrays, counts in stored["stores"]
+            Store.of(Part(s["positive"], s["scores"], s["weights"]), counts=s["weights_are_counts"])
+            for s in stored["stores"]
         )
-        return Scores(stored["width"], stored["classes"], stores, unassigned)
+        waiting = [WholeRows(**rows) for rows in stored["waiting"]]
+        size = sum(len(rows.codes) for rows in waiting)
+        return Scores(stored["width"], stored["classes"], stores, extended(None, waiting), size)
 
 
 def _greater_of_two(classes: list[Label], _: Label) -> Label:
     if len(classes) < 2:
-        raise ValueError("only one class has occurred; create the ScoreCounts with pos_label")
+        raise ValueError("only one class has occurred; pass labels to list both")
     return classes[1]
 
 

@@ -10,11 +10,13 @@ import numpy as np
 from fastclf import _core
 from fastclf._accumulator import Chain, extended, oldest_first
 from fastclf._binary import BinaryScores
-from fastclf._containers import as_array, common_dtype
+from fastclf._containers import BFLOAT16, as_array, common_dtype
 from fastclf._types import Array, Column
 
 #: Fewer rows than this take too little memory to be worth a look for repeats.
 _FEWEST_FOLDED_ROWS = 1 << 17
+#: What a folded row takes besides its score: a flag and a weight.
+_FOLDED_EXTRA_BYTES = 9
 #: Parts are joined once they average fewer rows than this, as each costs some hundred bytes.
 _SMALL_PART_ROWS = 256
 
@@ -29,6 +31,10 @@ class Part(NamedTuple):
     def keep(self, kept: Array) -> Part:
         weights = None if self.weights is None else self.weights[kept]
         return Part(self.positive[kept], self.scores[kept], weights)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self if array is not None)
 
 
 class Store(NamedTuple):
@@ -84,27 +90,42 @@ class Store(NamedTuple):
         )
 
     def tidied(self) -> Store:
-        """Folded, if that would save memory."""
-        store = self._folded() if self.rows and self._repeats() else self
+        """Folded, if that saves memory."""
+        store, size = self, self._bytes()
+        row_bytes = self.parts[0].scores.itemsize + _FOLDED_EXTRA_BYTES if self.parts else 0
+        # A score may fold into a row for each class, and weighted rows rank more slowly.
+        if self.rows and 2 * self._distinct_scores() * row_bytes < size:
+            store = min(self, self._folded(), key=Store._bytes)
         return store._replace(checked_rows=store.rows)
 
-    def _repeats(self) -> bool:
-        """Whether a row's score has about one and a half twins or more, going by a sample."""
-        scores = self.binary().scores
+    def _bytes(self) -> int:
+        return sum(part.nbytes for part in oldest_first(self.parts))
+
+    def _distinct_scores(self) -> float:
+        """Chao's estimate from a sample, which a few very common scores do not mislead."""
         drawn = min(self.rows, 8 * math.isqrt(self.rows))
         places = np.random.default_rng(0).choice(self.rows, drawn, replace=False, shuffle=False)
-        sample = as_array(_core.Column.coded(places, scores), "y_score")
-        twins = drawn - len(np.unique(sample))
-        return 2 * twins * self.rows >= 1.5 * drawn * drawn
+        sample = as_array(_core.Column.coded(places, self.binary().scores), "y_score")
+        # Bits sort faster than half-precision floats do.
+        times = np.unique(sample.view(f"u{sample.itemsize}"), return_counts=True)[1]
+        once, twice = (int(np.count_nonzero(times == count)) for count in (1, 2))
+        left = self.rows - drawn
+        return len(times) + once * once * left / max(2 * twice * left + once * drawn, 1)
 
     def _folded(self) -> Store:
         parts = list(oldest_first(self.parts))
         weighted = [part for part in parts if part.weights is not None]
         plain = [part for part in parts if part.weights is None]
         # Rows without weights rank several times faster on their own.
-        folded = [self._with_parts(plain)._levels()] if plain else []
+        folded = [self._with_parts(_narrowed(plain))._levels()] if plain else []
+        if not weighted:
+            return self._with_parts(folded)
+        rows = self._with_parts(weighted + folded).whole()
+        negative = np.asarray(rows.weights) < 0
+        # Weights that cancel must not take their threshold with them, so each sign folds apart.
+        signs = [rows.keep(negative), rows.keep(~negative)] if negative.any() else [rows]
         return self._with_parts(
-            [self._with_parts(weighted + folded)._levels()] if weighted else folded
+            [self._with_parts([part])._levels() for part in signs if len(part.scores)]
         )
 
     def _levels(self) -> Part:
@@ -144,6 +165,16 @@ class Store(NamedTuple):
         columns: list[Column] = [_core.Column.join(arrays) for arrays in self._columns()]
         weights = columns[2] if len(columns) == 3 else None
         return BinaryScores((columns[0], [0, 1], positive, False), columns[1], weights, self.counts)
+
+
+def _narrowed(parts: list[Part]) -> list[Part]:
+    """float32 scores that began as bfloat16 as that type again, which is counted without a sort."""
+    if parts[0].scores.dtype != np.float32 or any(
+        np.bitwise_or.reduce(part.scores.view(np.uint32)) & 0xFFFF for part in parts
+    ):
+        return parts
+    halves = ((part.scores.view(np.uint32) >> 16).astype(np.uint16) for part in parts)
+    return [p._replace(scores=half.view(BFLOAT16)) for p, half in zip(parts, halves, strict=True)]
 
 
 def _in_one_dtype(*stores: Store) -> list[Store]:

@@ -6,7 +6,8 @@ stack instead of from all rows, and runs its usual formula along the last axis.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -61,7 +62,7 @@ class Stack:
         self, cells: Array | None, width: int, weights: Column | None, owners: Array | None = None
     ) -> Array:
         """The weight in each of `width` cells, per entry."""
-        if (self.stop - self.start) * width > max(_MOST_SUMS, width):
+        if width > 1 and (self.stop - self.start) * width > max(_MOST_SUMS, width):
             raise _TooWideError(max(1, _MOST_SUMS // width))
         # With the stack innermost, formulas over few cells are still long vector operations.
         return np.asfortranarray(self._sums(cells, width, weights, owners))
@@ -93,18 +94,14 @@ class Stack:
         vars(part).update(vars(self), start=start, stop=min(start + size, self.stop))
         return part
 
-    def evaluate(
-        self, metric: Callable[..., Any], y_true: Data, *args: Any, **options: Any
-    ) -> Array:
+    def evaluate(self, metric: Metric, y_true: Data, *args: Any) -> Array:
         """The metric for each entry, along the first axis."""
         try:
-            values = metric(Stacked(y_true, self), *args, **options)
+            values = metric(Stacked(y_true, self), *args)
         except _TooWideError as error:
             size = error.args[0]
             parts = (self.part(start, size) for start in range(self.start, self.stop, size))
-            return np.concatenate(
-                [part.evaluate(metric, y_true, *args, **options) for part in parts]
-            )
+            return np.concatenate([part.evaluate(metric, y_true, *args) for part in parts])
         return np.stack(values, -1) if isinstance(values, tuple) else np.asarray(values, float)
 
 
@@ -125,22 +122,42 @@ def unwrap(y_true: Data, convert: Callable[[Data, str], Any]) -> tuple[Any, Stac
     return column, y_true.checked(column)
 
 
-def metric_name(metric: Callable[..., Any]) -> str | None:
-    """The name of a fastclf function, also behind `functools.partial`; None for any other."""
-    if not callable(metric):
-        raise invalid_parameter("metric", "a function such as fastclf.f1_score", metric)
-    while isinstance(metric, partial):
-        metric = metric.func
-    ours = getattr(metric, "__module__", None) or ""
-    return metric.__name__ if ours.startswith("fastclf._") else None
+class Metric(NamedTuple):
+    """A function of `y_true` and predictions, with its options."""
 
+    function: Callable[..., Any]
+    #: None unless the function is one of fastclf's.
+    name: str | None
+    options: dict[str, Any]
 
-def check_stackable(metric: Callable[..., Any], caller: str) -> None:
-    name = metric_name(metric)
-    if name is None:
-        raise invalid_parameter("metric", "one of fastclf's own, such as fastclf.f1_score", metric)
-    if not (name.endswith(_SUMMARY_ENDINGS) or name in _OTHER_SUMMARIES):
-        raise ValueError(f"{caller} needs a metric that gives a number, which {name} does not")
+    @classmethod
+    def of(
+        cls, function: Callable[..., Any], options: dict[str, Any], argument: str = "metric"
+    ) -> Metric:
+        """Sees through `functools.partial`, whose options count like any other."""
+        if not callable(function):
+            raise invalid_parameter(argument, "a function such as fastclf.f1_score", function)
+        while isinstance(function, partial) and not function.args:
+            options = {**function.keywords, **options}
+            function = function.func
+        # A wrapper can borrow the name and module of our function, yet compute something else.
+        name = getattr(function, "__name__", "")
+        is_ours = getattr(sys.modules["fastclf"], name, None) is function
+        return cls(function, name if is_ours else None, options)
+
+    def __call__(self, y_true: Data, *args: Any) -> Any:
+        return self.function(y_true, *args, **self.options)
+
+    @property
+    def weights(self) -> Data:
+        return self.options.get("sample_weight")
+
+    def check_stackable(self, caller: str) -> None:
+        if self.name is None:
+            expected = "one of fastclf's own, such as fastclf.f1_score"
+            raise invalid_parameter("metric", expected, self.function)
+        if not (self.name.endswith(_SUMMARY_ENDINGS) or self.name in _OTHER_SUMMARIES):
+            raise ValueError(f"{caller} needs a metric that gives a number; {self.name} does not")
 
 
 class Groups(Stack):
@@ -187,21 +204,32 @@ class Replicates(Stack):
         super().__init__(np.broadcast_to(0, rows), len(seeds), "clusters")
         self.seeds, self.clusters, self.copies = seeds, clusters, copies
 
-    def _draws(self, owners: Array | None) -> Any:
+    def _kernel_input(
+        self, cells: Array, width: int, weights: Column | None, owners: Array | None
+    ) -> tuple[Any, Array, int, Array | None]:
+        """What to draw, and the cell and weight of each item."""
         units = self.clusters
-        if owners is not None:
-            units = (
-                (owners.astype(np.uint32), len(self.rows))
-                if units is None
-                else (units[0][owners], units[1])
-            )
-        return self.seeds[self.start : self.stop].reshape(-1), units, self.copies
+        if units is not None:
+            of_item, count = units[0] if owners is None else units[0][owners], units[1]
+            if 2 * count * width <= len(cells):
+                # A cluster is drawn whole, so its sums can stand in for its rows.
+                weights = _core.group_sums(of_item, (0, count), cells, width, weights)
+                of_item, cells = np.indices((count, width), np.uint32).reshape(2, -1)
+            units = of_item, count
+        elif owners is not None:
+            units = owners.astype(np.uint32), len(self.rows)
+        draws = self.seeds[self.start : self.stop].reshape(-1), units, self.copies
+        return draws, cells.astype(np.uint32, copy=False), width, _floats(weights)
 
     def _sums(
         self, cells: Array | None, width: int, weights: Column | None, owners: Array | None
     ) -> Array:
-        cells = np.zeros(len(self.rows), np.uint32) if cells is None else cells.astype(np.uint32)
-        return _core.bootstrap_sums(self._draws(owners), cells, width, _floats(weights))
+        if cells is None:
+            if weights is None and self.clusters is None:
+                size = len(self.rows) if self.copies is None else self.copies.sum()
+                return np.full((self.stop - self.start, 1), size, float)
+            cells = np.zeros(len(self.rows), np.uint32)
+        return _core.bootstrap_sums(*self._kernel_input(cells, width, weights, owners))
 
     def areas(
         self,
@@ -222,11 +250,14 @@ class Replicates(Stack):
         levels = opens_level.cumsum() - 1
         cells = (2 * levels[placements] + positive).astype(np.uint32)
         width = 2 * (int(levels[-1]) + 1)
-        return _core.bootstrap_areas(self._draws(owners), cells, width, _floats(weights), wanted)
+        flat = _floats(weights)
+        return _core.bootstrap_areas(*self._kernel_input(cells, width, flat, owners), wanted)
 
-    def times_drawn(self) -> Array:
-        """How often each entry draws each row."""
-        return self._sums(np.arange(len(self.rows)), len(self.rows), None, None).astype(np.intp)
+    def one_by_one(self, cells: Array, width: int, weights: Column | None) -> Iterator[Array]:
+        """The weight in each cell, for one entry at a time."""
+        cells, weights = cells.astype(np.uint32), _floats(weights)
+        for start in range(self.start, self.stop):
+            yield self.part(start, 1).sums(cells, width, weights)[0]
 
 
 def _floats(weights: Column | None) -> Array | None:

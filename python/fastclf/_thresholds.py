@@ -17,7 +17,7 @@ from fastclf._inputs import as_labels, as_scores, as_weights, vector
 from fastclf._label_rows import StackedCells
 from fastclf._options import check_real
 from fastclf._parameters import documented
-from fastclf._stacks import metric_name
+from fastclf._stacks import Metric
 from fastclf._tallies import Cells
 from fastclf._types import Array, Column, Data
 
@@ -29,7 +29,7 @@ COUNT_METRICS = {
     **dict.fromkeys(("hamming_loss", "zero_one_loss"), False),
 }
 #: Thresholds per step: the formula's temporaries then stay in cache.
-_AT_ONCE = 1 << 14
+_AT_ONCE = 1 << 13
 
 
 def binary_cells(counts: Array) -> Cells:
@@ -70,36 +70,44 @@ def metric_at_thresholds(
     >>> values.tolist(), thresholds.tolist()
     ([0.5, 1.0, 1.0], [3, 2, 1])
     """
-    name = metric_name(metric_func)
-    if not (metric_params is None or isinstance(metric_params, dict)):
-        raise invalid_parameter("metric_params", "a dict", metric_params)
-    options = metric_params or {}
     labels, scores = as_labels(y_true, "y_true"), vector(as_scores(y_score, "y_score"), "y_score")
     weights = as_weights(sample_weight, may_be_column=True)
-    several = name in ("precision_recall_fscore_support", "class_likelihood_ratios")
-    stackable = (name in COUNT_METRICS or several) and "sample_weight" not in options
-    if stackable and _core.classes(labels, "y_true", 3) == [0, 1]:
-        fp, tp, thresholds, *sizes = BinaryScores(
-            (labels, [0, 1], 1, False), scores, weights
-        ).curve("counts")
-        if all(sizes):
-            parts = [
-                metric_func(stack, None, **options)
-                for stack in _stacks(fp, tp, undefined_is_nan=False)
-            ]
-            if not (several and parts[0][-1] is None):
-                return np.concatenate(
-                    [np.stack(part, 1) if several else part for part in parts]
-                ), thresholds
-    return _one_call_per_threshold(labels, scores, weights, metric_func, options)
+    return at_thresholds(labels, scores, weights, metric_func, metric_params)
 
 
-def _one_call_per_threshold(
+def at_thresholds(
     labels: Column,
     scores: Column,
     weights: Column | None,
-    metric: Callable[..., Any],
-    options: dict[str, Any],
+    function: Callable[..., Any],
+    options: dict[str, Any] | None,
+    *,
+    weights_are_counts: bool = False,
+) -> tuple[Array, Array]:
+    if not (options is None or isinstance(options, dict)):
+        raise invalid_parameter("metric_params", "a dict", options)
+    metric = Metric.of(function, options or {}, "metric_func")
+    several = metric.name == "class_likelihood_ratios" or (
+        metric.name == "precision_recall_fscore_support" and metric.options.get("average") is None
+    )
+    stackable = (metric.name in COUNT_METRICS or several) and "sample_weight" not in metric.options
+    if stackable and _core.classes(labels, "y_true", 3) == [0, 1]:
+        rows = BinaryScores((labels, [0, 1], 1, False), scores, weights)
+        fp, tp, thresholds, positives, negatives = rows.curve("counts")
+        if positives and negatives:
+            parts = [metric(stack, None) for stack in _stacks(fp, tp, undefined_is_nan=False)]
+            values = np.concatenate([np.stack(part, 1) for part in parts] if several else parts)
+            return values, thresholds
+    if weights is not None and weights_are_counts:
+        # The caller gave no weights, and the function may take none.
+        times = as_array(weights, "sample_weight").astype(np.intp)
+        labels, scores = (as_array(column, "y_score").repeat(times) for column in (labels, scores))
+        weights = None
+    return _one_call_per_threshold(labels, scores, weights, metric)
+
+
+def _one_call_per_threshold(
+    labels: Column, scores: Column, weights: Column | None, metric: Metric
 ) -> tuple[Array, Array]:
     everyone = np.broadcast_to(0, len(labels))
     thresholds = BinaryScores((everyone, [0], 0, False), scores, weights).curve("levels").thresholds
@@ -111,8 +119,8 @@ def _one_call_per_threshold(
     if weights is not None:
         factors = as_array(weights, "sample_weight").astype(float)
         truth, values = truth[factors != 0], values[factors != 0]
-        options = {**options, "sample_weight": factors[factors != 0]}
-    found = [metric(truth, (values >= cut).astype(np.int32), **options) for cut in thresholds]
+        metric = metric._replace(options={**metric.options, "sample_weight": factors[factors != 0]})
+    found = [metric(truth, (values >= cut).astype(np.int32)) for cut in thresholds]
     return np.asarray(found), thresholds
 
 
@@ -124,7 +132,8 @@ def best_cut(
     options: dict[str, Any],
 ) -> tuple[Any, float, Array]:
     """The best threshold that meets the limits, its value, and its tn, fp, fn and tp."""
-    objective, sign = _objective(metric, costs, options)
+    call = None if metric is None else Metric.of(metric, options)
+    objective, sign = _objective(call, costs, options)
     asked = {name: limit for name, limit in limits.items() if limit is not None}
     for name, limit in asked.items():
         check_real(name, limit, 0, 1)
@@ -132,35 +141,40 @@ def best_cut(
     # An infinite threshold, which predicts no positive at all, is a candidate too.
     fp, tp = np.concatenate([[0.0], fp]), np.concatenate([[0.0], tp])
     best: tuple[float, int, Array] | None = None
-    for step, stack in enumerate(_stacks(fp, tp, undefined_is_nan=True)):
+    any_meets_limits = False
+    # A constant prediction has an MCC of 0, which beats any threshold that is worse than chance.
+    skips_undefined = call is None or call.name != "matthews_corrcoef"
+    for step, stack in enumerate(_stacks(fp, tp, undefined_is_nan=skips_undefined)):
         counts = stack.cells.counts
         alarms, hits = counts[:, 1], counts[:, 3]
         values = sign * objective(stack)
         if np.ndim(values) != 1:
             raise ValueError("best_threshold needs one value per threshold; choose an average")
-        allowed = ~np.isnan(values)
+        allowed = np.ones(len(values), bool)
         if "min_precision" in asked:
             allowed &= divide(hits, hits + alarms) >= asked["min_precision"]
         if "min_recall" in asked:
             allowed &= divide(hits, positives) >= asked["min_recall"]
         if "max_fpr" in asked:
             allowed &= divide(alarms, negatives) <= asked["max_fpr"]
+        any_meets_limits = any_meets_limits or bool(allowed.any())
+        allowed &= ~np.isnan(values)
         place = int(np.where(allowed, values, -math.inf).argmax())
         if allowed[place] and (best is None or values[place] > best[0]):
             best = values[place], step * _AT_ONCE + place, counts[place]
     if best is None:
         wishes = " and ".join(f"{name}={limit}" for name, limit in asked.items())
-        raise ValueError(
-            f"no threshold meets {wishes}"
-            if asked
-            else "the metric is undefined at every threshold"
-        )
+        if any_meets_limits:
+            raise ValueError(
+                "the metric is undefined at every threshold" + f" with {wishes}" * bool(asked)
+            )
+        raise ValueError(f"no threshold meets {wishes}")
     value, place, counts = best
     return thresholds[place - 1].item() if place else math.inf, float(sign * value) + 0.0, counts
 
 
 def _objective(
-    metric: Callable[..., Any] | None,
+    metric: Metric | None,
     costs: tuple[float | None, float | None],
     options: dict[str, Any],
 ) -> tuple[Callable[[StackedCells], Array], int]:
@@ -168,12 +182,15 @@ def _objective(
     if (metric is None) == (costs == (None, None)):
         raise ValueError("pass either a metric, such as fastclf.f1_score, or cost_fp and cost_fn")
     if metric is not None:
-        name = metric_name(metric)
-        if name not in COUNT_METRICS:
-            raise invalid_parameter(
-                "metric", "one of fastclf's " + ", ".join(COUNT_METRICS), metric
-            )
-        return lambda stack: metric(stack, None, **options), 1 if COUNT_METRICS[name] else -1
+        if metric.name not in COUNT_METRICS:
+            expected = "one of fastclf's " + ", ".join(COUNT_METRICS)
+            raise invalid_parameter("metric", expected, metric.function)
+        if metric.weights is not None:
+            raise ValueError("best_threshold takes no sample_weight; pass it with the scores")
+        if metric.options.get("average") in ("macro", "weighted"):
+            # One class is never predicted at either end, which is no cause for a warning.
+            metric = metric._replace(options={"zero_division": 0, **metric.options})
+        return lambda stack: metric(stack, None), 1 if COUNT_METRICS[str(metric.name)] else -1
     if options:
         raise TypeError(f"unexpected option {next(iter(options))!r}: a cost takes none")
     cost_fp, cost_fn = (1 if cost is None else cost for cost in costs)
