@@ -22,7 +22,7 @@ demo: .venv/.group-bench $(PACKAGE) ## Evaluate a real classifier, then time ten
 
 test: .venv/.group-test $(PACKAGE) lint ## Run the linters, the Rust tests and the Python tests
 	cargo test
-	$(PY) -m pytest -q benches --rows 1000
+	$(PY) -m pytest -q benches --rows 1000 --benchmark-disable
 	$(PY) -m pytest -q
 
 lint: .venv/.group-test $(PACKAGE) ## Check formatting, lints, types and the extension's stub
@@ -43,7 +43,8 @@ format: .venv/.group-lint ## Format the Python and Rust sources
 	cargo fmt --manifest-path fuzz/Cargo.toml
 
 bench: .venv/.group-test $(PACKAGE) ## Run benches/; ARGS="-k roc_auc" goes to pytest
-	$(PY) -m pytest -q benches --benchmark-enable $(ARGS)
+	$(PY) -m pytest -q benches --benchmark-min-rounds 3 --benchmark-max-time 0.3 \
+		--benchmark-columns min,median,rounds $(ARGS)
 
 # Zig links against an old glibc, which makes a Linux wheel portable without a container.
 ifeq ($(shell uname -s),Linux)
