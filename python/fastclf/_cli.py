@@ -118,7 +118,9 @@ def _report(options: argparse.Namespace) -> str:
     if (pos_label is not None or labels) and not files.holds_text_labels(names):
         pos_label = None if pos_label is None else _number_label(pos_label)
         labels = labels and list(map(_number_label, labels))
-    plan = Plan.of(names, pos_label, options.threshold, labels, 0.95)
+    plan = Plan.of(names, pos_label, options.threshold, labels, 0.95)._replace(
+        curves=bool(options.plot)
+    )
     if options.plot:
         # Before the work, so that a missing package or folder does not waste it.
         require("matplotlib", "plot").use("agg")

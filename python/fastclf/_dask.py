@@ -12,7 +12,7 @@ from fastclf._classes import binary_classes, binary_truth, check_pos_label, colu
 from fastclf._containers import as_array, as_column
 from fastclf._evaluate.batches import Arguments, width_of, with_shape
 from fastclf._evaluate.cluster import Held, ranked
-from fastclf._evaluate.partitions import Partitions, constant
+from fastclf._evaluate.partitions import Partitions
 from fastclf._evaluate.ranking import Request
 from fastclf._evaluate.summary import checked_weights, column_truth, scored_rows
 from fastclf._inputs import as_weights, check_total_weight
@@ -98,7 +98,7 @@ def area(
         check_pos_label(classes, pos_label)
     positive = classes[-1] if pos_label is None else pos_label
     work = partial(_held, classes, positive, width, width > 1 and multi_class is not None)
-    request = constant(Request(sample_weight is not None, wanted, curve=False))
+    request = Request(sample_weight is not None, wanted, curve=False)
     areas = [one.areas for one in partitions.compute(work, lambda held: ranked(held, request))]
     _check_weight(areas[0].positives + areas[0].negatives)
     if width == 1:

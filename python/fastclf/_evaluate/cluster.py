@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from fastclf._evaluate.batches import Arguments
-from fastclf._evaluate.partitions import FAN, Partitions, merged, task
+from fastclf._evaluate.partitions import FAN, Partitions, Step, merged, together
 from fastclf._evaluate.ranking import Ranked, Request, rank
 from fastclf._evaluate.runs import Rows, Run, concatenated, cuts_for, sorted_runs
 from fastclf._evaluate.summary import Plan, Summary
@@ -86,10 +86,11 @@ def _exchanged(holders: Sequence[Any], cuts: Any, first: int, last: int) -> list
         return [merged(_pooled, holders)]
     fan = min(FAN, last - first)
     borders = [first + (last - first) * at // fan for at in range(fan + 1)]
-    splits = [list(task(_split, holder, cuts, borders, outputs=fan)) for holder in holders]
+    splits = [Step(_split, holder, cuts, borders) for holder in holders]
     ranges = []
-    for span, pieces in zip(pairwise(borders), zip(*splits, strict=True), strict=True):
-        pooled = [task(_pooled, list(pieces[at : at + fan])) for at in range(0, len(pieces), fan)]
+    for position, span in enumerate(pairwise(borders)):
+        pieces = [Step(getitem, split, position) for split in splits]
+        pooled = [Step(_pooled, list(pieces[at : at + fan])) for at in range(0, len(pieces), fan)]
         ranges += _exchanged(pooled, cuts, *span)
     return ranges
 
@@ -114,13 +115,13 @@ def _joined(ranges: list[list[Ranked | None]]) -> list[Ranked | None]:
 
 def ranked(holders: Sequence[Any], request: Any) -> Any:
     """The task that ranks each column of scores, given a task for each partition's `Held`."""
-    cuts = task(_cuts, [task(_marks, holder) for holder in holders], len(holders))
-    weights = merged(sum, [task(_range_weights, holder, cuts) for holder in holders])
+    cuts = Step(_cuts, [Step(_marks, holder) for holder in holders], len(holders))
+    weights = merged(sum, [Step(_range_weights, holder, cuts) for holder in holders])
     ranges = enumerate(_exchanged(holders, cuts, 0, len(holders)))
-    return merged(_joined, [task(_rank_range, held, at, weights, request) for at, held in ranges])
+    return merged(_joined, [Step(_rank_range, held, at, weights, request) for at, held in ranges])
 
 
-def _scan(plan: Plan, batch: Arguments | None) -> tuple[Summary, Held]:
+def _summarized(plan: Plan, batch: Arguments | None) -> tuple[Summary, Held]:
     summary = Summary(plan)
     problems = [] if batch is None else summary.add(batch.checked())
     return summary, Held.of(problems, len(plan.columns or [None]))
@@ -147,15 +148,15 @@ def _regrouped(held: Held, own: Summary, total: Summary) -> Held:
 def summarize(
     partitions: Partitions, plan: Plan, *, scored: bool, grouped: bool
 ) -> tuple[Summary, list[Ranked]]:
-    def finish(scans: list[Any]) -> tuple[Any, Any]:
-        summaries, holders = ([task(getitem, scan, at) for scan in scans] for at in (0, 1))
+    def finish(scans: list[Any]) -> Step:
+        summaries, holders = ([Step(getitem, scan, at) for scan in scans] for at in (0, 1))
         total = merged(_total, summaries)
         if grouped:
             holders = [
-                task(_regrouped, *own, total) for own in zip(holders, summaries, strict=True)
+                Step(_regrouped, *own, total) for own in zip(holders, summaries, strict=True)
             ]
-        return total, ranked(holders, task(_request, total)) if scored else []
+        return Step(together, total, ranked(holders, Step(_request, total)) if scored else [])
 
-    total, rankings = partitions.compute(partial(_scan, plan), finish)
+    total, rankings = partitions.compute(partial(_summarized, plan), finish)
     total.check_counted()
     return total, rankings

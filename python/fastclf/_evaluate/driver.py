@@ -75,7 +75,7 @@ def run(
                     ranker.add(summary.add(piece.batch(names)))
                 progress("reading", piece.rows)
         summary.check_counted()
-        request = Request.of(summary.weight, len(summary.groups.names))
+        request = Request.of(summary.weight, len(summary.groups.names))._replace(curve=plan.curves)
         ranked = ranker.finish(request, lambda share: progress("ranking", share * summary.rows))
     return report_of(summary, ranked, text_groups=_is_path(data))
 

@@ -37,6 +37,7 @@ _WIDE_NUMBERS = {"hugeint", "uhugeint", "bignum", "decimal"}
 _READABLE = {*_INTEGERS, "float", "double", "boolean", "varchar", "enum"}
 #: Each of DuckDB's threads holds buffers of about this size, which also count as our memory.
 _BYTES_PER_THREAD = 128 * 10**6
+_HEADER_ADVICE = "; if that is not the header, look for a title above it or an unclosed quote"
 _EXACT = (
     "CASE WHEN abs({0}) < 2**53 OR NOT isfinite({0}) OR {0} IS NULL THEN {0} "
     "ELSE error('whole numbers beyond 2**53 would be rounded; store them in Parquet') END"
@@ -135,6 +136,8 @@ def _reading(path: str) -> Iterator[None]:
             cause += "; numbers must have a decimal point, not a decimal comma or separators"
         elif "to 'DOUBLE'" in cause:
             cause += "; this column must hold numbers, not text"
+        elif "dialect" in cause or "RFC 4180" in cause:
+            cause += "; look for mixed line endings, an unclosed quote or uneven lines"
         raise ValueError(f"cannot read {path}: {cause}") from error
 
 
@@ -150,23 +153,31 @@ def _check_complete(path: str) -> None:
         raise OSError(str(error)) from error
 
 
-def _open(connection: Any, path: str, types: dict[str, str] | None = None) -> Any:
+def _open(connection: Any, path: str, types: dict[str, str] | None = None, **options: Any) -> Any:
     kind, compression = _format(path)
     # DuckDB takes any path for a glob or a URL, and a folder such as `label=1` for a column.
     literal = glob.escape(os.path.abspath(path))
     if kind == "parquet":
         return connection.read_parquet(literal, hive_partitioning=False)
-    options: dict[str, Any] = {"compression": compression, "hive_partitioning": False}
+    options |= {"compression": compression, "hive_partitioning": False}
+    if types:
+        options["columns" if kind == "json" else "dtype"] = types
     if kind == "json":
-        return connection.read_json(literal, **options, **({"columns": types} if types else {}))
-    # Left to the sniffer, rows that start with "#N/A" would be dropped as comments.
+        return connection.read_json(literal, **options)
+    # Left to the sniffer, "#N/A" would start a comment and an apostrophe a quote, losing rows.
     return connection.read_csv(
-        literal,
-        header=True,
-        comment="",
-        **options,
-        **({"dtype": types} if types else {}),
+        literal, header=True, comment="", quotechar='"', escapechar='"', **options
     )
+
+
+def _check_header(connection: Any, path: str, columns: list[str], true: str) -> None:
+    """The sniffer skips, as if they were titles, all lines above the last change of width."""
+    first_line = _open(connection, path, skiprows=0, ignore_errors=True).columns
+    if true in first_line and first_line != columns:
+        raise ValueError(
+            f"cannot read {path}: some lines have more or fewer fields than the header; look for "
+            "a line cut short, a line of spaces, or decimal commas"
+        )
 
 
 def _columns(connection: Any, path: str, names: Arguments) -> tuple[list[Any], Any]:
@@ -174,7 +185,14 @@ def _columns(connection: Any, path: str, names: Arguments) -> tuple[list[Any], A
     if not os.path.getsize(path):
         raise ValueError(f"cannot read {path}: the file is empty")
     relation = _open(connection, path)
-    wanted = names.wanted(relation.columns, path)
+    is_table = _format(path)[0] == "csv"
+    if is_table:
+        _check_header(connection, path, relation.columns, names.y_true)
+    try:
+        wanted = names.wanted(relation.columns, path)
+    except ValueError as error:
+        is_lost = is_table and not set(names.columns().values()) & set(relation.columns)
+        raise ValueError(f"{error}{_HEADER_ADVICE * is_lost}") from None
     found = {name: relation.types[relation.columns.index(name)].id for name in wanted}
     if _format(path)[0] == "parquet":
         forms = {name: _typed_form(found[name]) for name in wanted}

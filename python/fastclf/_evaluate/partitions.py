@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import pairwise
+from operator import getitem
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -17,6 +19,10 @@ from fastclf._evaluate.batches import Arguments, relocate, rows_of
 from fastclf._inputs import as_labels, check_same_rows
 from fastclf._lazy import is_dask, is_dask_array
 from fastclf._types import Data, Label
+
+_spec = require("dask.task_spec", "dask")
+_Delayed = require("dask.delayed", "dask").Delayed
+_Graph = require("dask.highlevelgraph", "dask").HighLevelGraph
 
 #: The most inputs of a task that merges, and the most outputs of one that splits.
 FAN = 16
@@ -30,25 +36,47 @@ class _MisalignedError(Exception):
     """The arguments are cut into partitions at different rows."""
 
 
-def task(function: Callable[..., Any], *arguments: Any, outputs: int | None = None) -> Any:
-    return require("dask", "dask").delayed(function, nout=outputs)(*arguments)
+class Step:
+    """A task with those it needs. `dask.delayed` would copy the graph so far for every task."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        """Steps and partitions among the arguments, or in lists there, become their results."""
+        self.needs: list[Any] = []
+        self.key = f"{function.__name__.strip('_')}-{uuid4().hex}"
+        self.task = _spec.Task(self.key, function, *map(self._referred, arguments))
+
+    def _referred(self, argument: Any) -> Any:
+        if type(argument) is list:
+            return _spec.List(*map(self._referred, argument))
+        if isinstance(argument, (Step, _Delayed)):
+            self.needs.append(argument)
+            return _spec.TaskRef(argument.key)
+        return argument
+
+    def compute(self) -> Any:
+        tasks: dict[str, Any] = {}
+        inputs: dict[Any, Any] = {}
+        waiting: list[Any] = [self]
+        while waiting:
+            step = waiting.pop()
+            if not isinstance(step, Step):
+                inputs[step.key] = step
+            elif step.key not in tasks:
+                tasks[step.key] = step.task
+                waiting += step.needs
+        graph = _Graph.from_collections(self.key, tasks, list(inputs.values()))
+        return _Delayed(self.key, graph).compute()
 
 
-def constant(value: Any) -> Any:
-    """A value that Dask passes on as it is, instead of searching it for tasks."""
-    return require("dask", "dask").delayed(_Box(value), traverse=False).value
-
-
-class _Box:
-    def __init__(self, value: Any) -> None:
-        self.value = value
+def together(*results: Any) -> tuple[Any, ...]:
+    return results
 
 
 def merged(merge: Callable[[list[Any]], Any], items: Sequence[Any]) -> Any:
     """The items merged in a tree that keeps their order."""
     while len(items) > FAN:
-        items = [task(merge, list(items[at : at + FAN])) for at in range(0, len(items), FAN)]
-    return task(merge, list(items))
+        items = [Step(merge, list(items[at : at + FAN])) for at in range(0, len(items), FAN)]
+    return Step(merge, list(items))
 
 
 def _blocks(values: Data) -> list[Any]:
@@ -70,15 +98,14 @@ def _known_lengths(values: Data) -> tuple[int, ...] | None:
 
 
 def _lengths(blocks: Sequence[Any]) -> tuple[int, ...]:
-    return tuple(require("dask", "dask").compute(*(task(len, block) for block in blocks)))
+    return tuple(Step(together, *(Step(len, block) for block in blocks)).compute())
 
 
-def _zipped(given: dict[str, Data]) -> list[dict[str, Any]]:
-    columns = [_blocks(values) for values in given.values()]
-    return [dict(zip(given, blocks, strict=True)) for blocks in zip(*columns, strict=True)]
+def _zipped(given: dict[str, Data]) -> list[list[Any]]:
+    return list(map(list, zip(*map(_blocks, given.values()), strict=True)))
 
 
-def _realigned(given: dict[str, Data]) -> list[dict[str, Any]]:
+def _realigned(given: dict[str, Data]) -> list[list[Any]]:
     """Cut wherever any argument is cut, so that each piece lies within one of its partitions."""
     blocks = {name: _blocks(values) for name, values in given.items() if is_dask(values)}
     starts = {
@@ -88,28 +115,36 @@ def _realigned(given: dict[str, Data]) -> list[dict[str, Any]]:
     for name, own in starts.items():
         ours, theirs = (np.broadcast_to(0, ends[-1]) for ends in (starts["y_true"], own))
         check_same_rows(ours, theirs, ("y_true", name))
+    if not starts["y_true"][-1]:
+        raise ValueError("y_true has no rows")
 
     def piece(name: str, start: int, stop: int) -> Any:
         if name not in blocks:
-            return constant(rows_of(given[name], start, stop))
+            return Step(getitem, (rows_of(given[name], start, stop),), 0)
         at = int(starts[name].searchsorted(start, "right")) - 1
         first = int(starts[name][at])
-        return task(rows_of, blocks[name][at], start - first, stop - first)
+        return Step(rows_of, blocks[name][at], start - first, stop - first)
 
     cuts = np.unique(np.concatenate(list(starts.values()))).tolist()
-    return [{name: piece(name, *span) for name in given} for span in pairwise(cuts)]
+    return [[piece(name, *span) for name in given] for span in pairwise(cuts)]
 
 
-def _apply(
-    work: Callable[[Arguments | None], Any], names: Arguments | None, position: int, content: Any
+def _scan(
+    work: Callable[[Arguments | None], Any],
+    names: Arguments | tuple[str, ...],
+    position: int,
+    parts: list[Any],
 ) -> Any:
-    sizes = {len(content)} if names else set(map(len, content.values()))
+    """`parts` is a frame with columns of these `names`, or one part per named argument."""
+    sizes = set(map(len, parts))
     if len(sizes) > 1:
         raise _MisalignedError
     try:
         if sizes == {0}:
             return work(None)
-        return work(names.picked(content) if names else Arguments(**content))
+        if isinstance(names, Arguments):
+            return work(names.picked(parts[0]))
+        return work(Arguments(**dict(zip(names, parts, strict=True))))
     except ValueError as error:
         raise _BadPartitionError(position, error) from None
 
@@ -140,24 +175,23 @@ class Partitions:
 
     @classmethod
     def of_frame(cls, frame: Any, names: Arguments) -> Partitions:
-        return cls(frame, frame[names.wanted(list(frame.columns))].to_delayed(), names)
+        blocks = frame[names.wanted(list(frame.columns))].to_delayed()
+        return cls(frame, [[block] for block in blocks], names)
 
     def compute(
         self, work: Callable[[Arguments | None], Any], finish: Callable[[list[Any]], Any]
     ) -> Any:
         """Runs `work` on each partition, or on None for an empty one. `finish` joins the tasks."""
-        shared_work, names = constant(work), constant(self._names)
-        tasks = [
-            task(_apply, shared_work, names, *numbered) for numbered in enumerate(self._contents)
-        ]
+        names = self._names or tuple(self._source)
+        scans = [Step(_scan, work, names, *numbered) for numbered in enumerate(self._contents)]
         try:
-            return require("dask", "dask").compute(finish(tasks))[0]
+            return finish(scans).compute()
         except _MisalignedError:
             self._contents = _realigned(self._source)
             return self.compute(work, finish)
         except _BadPartitionError as failure:
             position, error = failure.args
-        earlier = [c if self._names else c["y_true"] for c in self._contents[:position]]
+        earlier = [parts[0] for parts in self._contents[:position]]
         relocate(error, self._names, sum(_lengths(earlier)))
         raise error
 

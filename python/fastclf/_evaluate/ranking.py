@@ -56,7 +56,16 @@ class Ranked(NamedTuple):
         )
         groups = self.groups + lower.groups
         groups[2:] += 2 * self.groups[:2] * lower.groups[1::-1]
-        return Ranked(areas, np.concatenate([self.steps, lower.steps], 1), groups)
+        return Ranked(areas, _coarser(np.concatenate([self.steps, lower.steps], 1), areas), groups)
+
+
+def _coarser(steps: Array, areas: Areas) -> Array:
+    """Steps joined to about equal lengths along the ROC curve, once there are many."""
+    if steps.shape[1] <= 4 * _CURVE_POINTS:
+        return steps
+    lengths = divide(steps[0], areas.negatives, 0.0) + divide(steps[1], areas.positives, 0.0)
+    _, starts = np.unique(np.floor(np.cumsum(lengths) * _CURVE_POINTS / 2), return_index=True)
+    return np.add.reduceat(steps, starts, 1)
 
 
 def rank(parts: Sequence[Rows], request: Request, context: Sequence[float] | None = None) -> Ranked:

@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     #: The class of each column of scores, if there are several.
     columns: list[Label] | None = None
     level: float = 0.95
+    #: Whether to keep points of the curves, which only a figure needs.
+    curves: bool = True
 
     @classmethod
     def of(
@@ -208,7 +210,13 @@ class Summary:
         found = _core.classes(true, "y_true", ALL)
         self._meet(found)
         if predicted is not None:
-            self._meet(_core.classes(predicted, "y_pred", ALL))
+            guessed = _core.classes(predicted, "y_pred", ALL)
+            if isinstance(guessed[0], str) != isinstance(found[0], str):
+                raise ValueError(
+                    f"y_pred has the labels {describe(guessed)} but the true ones are "
+                    f"{describe(found)}; text and numbers cannot be mixed"
+                )
+            self._meet(guessed)
         weights = checked_weights(batch)
         self._count(len(true), None if weights is None else float(weights.sum()))
         self.boolean_labels &= true.dtype.kind == "b"
