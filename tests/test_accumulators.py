@@ -10,7 +10,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclf
-from fastclf import LabelCounts, ScoreCounts, _label_counts, _score_batches, _score_store
+from fastclf import (
+    LabelCounts,
+    ScoreCounts,
+    _accumulator,
+    _label_counts,
+    _score_batches,
+    _score_store,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -266,6 +273,7 @@ FAILURES = [
     (LabelCounts, ([0, 1], [0, 0]), ([2, 1], [0, 1], [1, np.nan]), "sample_weight.*row 1"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), ([0, 1], [0.1, np.nan]), "y_score.*row 1"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), ([0, 2], [0.1, 0.2]), "pos_label"),
+    (ScoreCounts, ([1], [0.1]), ([0, 1] * 5000 + [2], [0.1] * 10_001), r"\[0, 1, 2\].*pos_label"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), (["a"], [0.1]), "text"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), ([0], [0.1], [np.inf]), "sample_weight"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), ([0, 1], [0.1, 0.2, 0.3]), "y_score"),
@@ -401,6 +409,27 @@ def test_one_common_score_does_not_inflate_the_others():
     rng = np.random.default_rng(0)
     y, s = rng.integers(0, 2, 400_000), rng.random(400_000).clip(0.1)
     assert len(pickle.dumps(ScoreCounts(y, s))) < 9.1 * len(y)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"), [(LabelCounts, (300,)), (ScoreCounts, (300,)), (ScoreCounts, (300, 3))]
+)
+def test_a_new_batch_does_not_revisit_the_earlier_ones(kind, shape, monkeypatch):
+    visited = []
+
+    def counting(chain):
+        items = list(_accumulator.oldest_first(chain))
+        visited.append(len(items))
+        return items
+
+    for module in (_label_counts, _score_batches, _score_store):
+        monkeypatch.setattr(module, "oldest_first", counting)
+    rng, counts = np.random.default_rng(0), kind()
+    for _ in range(500):
+        batch = rng.integers(1, 3, 300), rng.integers(0, 9 if kind is LabelCounts else 2**40, shape)
+        counts = kind(*batch) + counts.update(*batch)
+    assert sum(visited) < 20 * 1000
+    assert counts.total == 300_000
 
 
 def test_tiny_batches_cost_amortised_constant_work(monkeypatch):

@@ -218,6 +218,8 @@ class LabelCounts(Accumulator[_State], CountMetrics):
                 f"y_true has {theirs.per_label.shape[1]} columns, "
                 f"but earlier rows had {ours.per_label.shape[1]}"
             )
+        if first.size < second.size:
+            first, second = second, first
         parts = extended(first.parts, oldest_first(second.parts))
         kinds = tuple(map(widest_kind, first.kinds, second.kinds))
         whole = first.whole and second.whole

@@ -49,8 +49,9 @@ def _stores_of(batches: list[WholeRows], classes: list[Label]) -> Iterator[Store
 
 
 def _joined_columns(sides: Iterable[Iterable[Store]]) -> tuple[Store, ...]:
+    # A lone store is joined too, as that is the step which folds a large one.
     columns = zip(*filter(None, sides), strict=True)
-    return tuple(reduce(Store.joined, column, Store()) for column in columns)
+    return tuple(reduce(Store.joined, rest or [Store()], first) for first, *rest in columns)
 
 
 class Scores(NamedTuple):
@@ -70,6 +71,8 @@ class Scores(NamedTuple):
     def joined(self, other: Scores) -> Scores:
         if not other.width:
             return self
+        if self.width == other.width == 1 and self.classes == other.classes:
+            return Scores(1, self.classes, (self.stores[0].joined(other.stores[0]),))
         if self.width not in (0, other.width):
             raise ValueError(
                 f"y_score has {other.width} column(s), but earlier rows had {self.width}"
@@ -91,7 +94,8 @@ class Scores(NamedTuple):
                 f"0 to {other.width - 1}; create the ScoreCounts with labels"
             )
         stores = _joined_columns([self.stores, other.stores]) if other.stores else self.stores
-        waiting = extended(self.waiting, oldest_first(other.waiting))
+        more, fewer = (other, self) if self.waiting_rows < other.waiting_rows else (self, other)
+        waiting = extended(more.waiting, oldest_first(fewer.waiting))
         state = Scores(
             other.width, classes, stores, waiting, self.waiting_rows + other.waiting_rows
         )
@@ -145,7 +149,9 @@ def batch_of(
     if not len(true):
         return Scores()
     width = 1 if scores.ndim == 1 else scores.shape[-1]
-    classes = found = _core.classes(true, "y_true", ALL)
+    # Where a third class is an error, the pass that checks the rows will find it.
+    only_two = width == 1 and pos_label is None and ignore_label is None
+    classes = found = _core.classes(true, "y_true", 2 if only_two else ALL)
     kept = None
     if ignore_label is not None:
         check_same_kind(found, [ignore_label])
@@ -168,7 +174,10 @@ def batch_of(
         raise _too_many(classes, 1)
     positive = classes[1] if pos_label is None and len(classes) == 2 else pos_label
     truth = (true, found, found.index(positive) if positive in found else None, False)
-    flags = _checked(lambda values: _core.checked_rows(truth, values, weights), scores, kept)
+    try:
+        flags = _checked(lambda values: _core.checked_rows(truth, values, weights), scores, kept)
+    except _core.UnexpectedLabelError:
+        raise _too_many(_core.classes(true, "y_true", ALL), 1) from None
     flags = flags if kept is None else flags[kept]
     part = Part(flags, _copied(scores, "y_score", kept), _copied_weights(weights, kept))
     store = Store.of(part, counts=weights is None)

@@ -15,6 +15,8 @@ from fastclf._types import Array, Column
 
 #: Fewer rows than this take too little memory to be worth a look for repeats.
 _FEWEST_FOLDED_ROWS = 1 << 17
+#: The rows grow this many times over between looks, which keeps their cost per row small.
+_GROWTH_PER_LOOK = 4
 #: What a folded row takes besides its score: a flag and a weight.
 _FOLDED_EXTRA_BYTES = 9
 #: Parts are joined once they average fewer rows than this, as each costs some hundred bytes.
@@ -74,6 +76,9 @@ class Store(NamedTuple):
         first, second = self, other
         if self.parts and other.parts and self.parts[0].scores.dtype != other.parts[0].scores.dtype:
             first, second = _in_one_dtype(self, other)
+        if first.part_count < second.part_count:
+            # The order of rows plays no part, so only the shorter chain is walked.
+            first, second = second, first
         chain = extended(first.parts, oldest_first(second.parts))
         count, rows = first.part_count + second.part_count, first.rows + second.rows
         store = Store(
@@ -83,7 +88,7 @@ class Store(NamedTuple):
             first.checked_rows + second.checked_rows,
             first.counts and second.counts,
         )
-        if rows >= max(_FEWEST_FOLDED_ROWS, 2 * store.checked_rows):
+        if rows >= max(_FEWEST_FOLDED_ROWS, _GROWTH_PER_LOOK * store.checked_rows):
             return store.tidied()
         return (
             store._with_parts([store.whole()]) if count > 64 + rows // _SMALL_PART_ROWS else store
@@ -103,7 +108,7 @@ class Store(NamedTuple):
 
     def _distinct_scores(self) -> float:
         """Chao's estimate from a sample, which a few very common scores do not mislead."""
-        drawn = min(self.rows, 8 * math.isqrt(self.rows))
+        drawn = min(self.rows, 5 * math.isqrt(self.rows))
         places = np.random.default_rng(0).choice(self.rows, drawn, replace=False, shuffle=False)
         sample = as_array(_core.Column.coded(places, self.binary().scores), "y_score")
         # Bits sort faster than half-precision floats do.
