@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
@@ -96,7 +97,7 @@ pub fn map<T, S: Send, R: Send>(
     new_state: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    Ok(run(usize::MAX, tasks, new_state, work)?.0)
+    Ok(share_out(usize::MAX, tasks, new_state, work, |_| None::<()>)?.0)
 }
 
 /// As `map`, on `most_threads` or fewer, and also returns the state that each thread ended with.
@@ -106,9 +107,31 @@ pub fn run<T, S: Send, R: Send>(
     new_state: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, T) -> Result<R> + Sync,
 ) -> Result<(Vec<R>, Vec<S>)> {
+    share_out(most_threads, tasks, new_state, work, Some)
+}
+
+fn share_out<T, S, R: Send, K: Send>(
+    most_threads: usize,
+    tasks: impl ExactSizeIterator<Item = T> + Send,
+    new_state: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) -> Result<R> + Sync,
+    keep: impl Fn(S) -> Option<K> + Sync,
+) -> Result<(Vec<R>, Vec<K>)> {
     let task_count = tasks.len();
     let wanted = most_threads.min(task_count);
     let helpers = if wanted < 2 || SHARING.get() { 0 } else { wanted.min(threads()) - 1 };
+    let attempt = |state: &mut S, (index, task): (usize, T)| {
+        if index > 0 {
+            check_interrupt()?;
+        }
+        work(state, task)
+    };
+    if helpers == 0 {
+        let mut state = new_state();
+        let results =
+            tasks.enumerate().map(|task| attempt(&mut state, task)).collect::<Result<_>>()?;
+        return Ok((results, keep(state).into_iter().collect()));
+    }
     let queue = Mutex::new(tasks.enumerate());
     let finished = Mutex::new((Vec::with_capacity(task_count), Vec::new()));
     let failed = AtomicBool::new(false);
@@ -116,14 +139,13 @@ pub fn run<T, S: Send, R: Send>(
         let mut state = new_state();
         while !failed.load(SeqCst) {
             let Some((index, task)) = lock(&queue).next() else { break };
-            let polled = if index > 0 { check_interrupt() } else { Ok(()) };
-            let result = polled.and_then(|()| work(&mut state, task));
+            let result = attempt(&mut state, (index, task));
             if result.is_err() {
                 failed.store(true, SeqCst);
             }
             lock(&finished).0.push((index, result));
         }
-        lock(&finished).1.push(state);
+        lock(&finished).1.extend(keep(state));
     };
     share(helpers, &drain);
     let (mut results, states) = finished.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -135,18 +157,31 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The caller works too: it would otherwise sleep through two hand-offs.
+/// The caller works too, and does not wait for helpers that have not started by the time it is
+/// done: they may be asleep, short of a core, or busy with another thread's job.
 fn share(helpers: usize, job: &(dyn Fn() + Sync)) {
-    let Some(pool) = (helpers > 0).then(|| pool(helpers)).flatten() else { return job() };
-    let shared = || {
-        SHARING.set(true);
-        job();
-        SHARING.set(false);
+    let Some(pool) = pool(helpers) else { return job() };
+    // SAFETY: helpers reach the job only while they hold a read lock on `offer`. It is withdrawn
+    // under the write lock before this function returns or resumes a panic.
+    let job = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(job) };
+    let offer = Arc::new((RwLock::new(Some(job)), Mutex::new(None)));
+    let join = {
+        let offer = offer.clone();
+        move || {
+            let (offered, panic) = (offer.0.read().unwrap_or_else(PoisonError::into_inner), &offer.1);
+if let Some(job) = *offered {
+                SHARING.set(true);
+                catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|payload| *lock(panic) = Some(payload));
+                SHARING.set(false);
+            }
+        }
     };
-    pool.in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| shared()));
-        shared();
-    });
+    (0..helpers).for_each(|_| pool.spawn(join.clone()));
+    join();
+    *offer.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+    if let Some(payload) = lock(&offer.1).take() {
+        resume_unwind(payload);
+    }
 }
 
 /// A pool of at least `workers` threads, or none if the system refuses to start them.

@@ -85,3 +85,12 @@ pub fn look_up(indices: &mut [u32], table: &[u32]) {
     }
     rest.iter_mut().for_each(|index| *index = table[*index as usize]);
 }
+
+/// The first `N` values, or all of them and then zeros.
+#[inline(always)]
+pub fn padded<T: Copy + Default, const N: usize>(values: &[T]) -> [T; N] {
+    match values.first_chunk() {
+        Some(&first) => first,
+        None => std::array::from_fn(|index| values.get(index).copied().unwrap_or_default()),
+    }
+}

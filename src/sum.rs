@@ -94,6 +94,25 @@ impl Weight for f64 {
     }
 }
 
+/// A sum that keeps what its additions round away, so that its error does not grow with its length.
+#[derive(Clone, Copy, Default)]
+pub struct Running {
+    sum: f64,
+    lost: f64,
+}
+
+impl Running {
+    pub fn plus(self, value: f64) -> Self {
+        let sum = self.sum + value;
+        let added = sum - self.sum;
+        Self { sum, lost: self.lost + ((self.sum - (sum - added)) + (value - added)) }
+    }
+
+    pub fn total(self) -> f64 {
+        if self.sum.is_finite() { self.sum + self.lost } else { self.sum }
+    }
+}
+
 /// Enough independent sums to hide the latency of an addition in the widest vectors.
 const STRIPES: usize = 16;
 

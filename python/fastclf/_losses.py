@@ -95,6 +95,8 @@ class ScoredRows(NamedTuple):
             sizes = _core.count_totals(target, target, self.weights)[1][0]
         else:
             sizes = self._sums(_core.encode(target, "y_true", classes), len(classes))
+        if self.truth[2] is None:  # no row is positive, so all are of one class
+            sizes = sizes.sum(-1, keepdims=True)
         return sizes, sum_of_others(sizes)
 
     def _sums(self, cells: Array, width: int) -> Array:

@@ -221,14 +221,14 @@ impl<'a> Column<'a> {
         if finite { Ok(()) } else { Err(self.first_refused(start, out.len(), f64::is_finite)) }
     }
 
-    /// All values as they are stored, which must be as `T`. Categories give their values.
-    pub fn values<T: Scalar>(&self, out: &mut [T]) -> Result<()> {
-        self.pieces(0, out, |chunk, _, out| {
+    /// Values as they are stored, which must be as `T`. Categories give their values.
+    pub fn values<T: Scalar>(&self, start: usize, out: &mut [T]) -> Result<()> {
+        self.pieces(start, out, |chunk, at, out| {
             if let Data::Numbers(numbers) = &chunk.data {
-                numbers.decode(0, out);
+                numbers.decode(at, out);
                 return Ok(());
             }
-            for (index, out) in out.iter_mut().enumerate() {
+            for (out, index) in out.iter_mut().zip(at..) {
                 let found = chunk
                     .resolve(index)
                     .map_err(|fault| self.fault(chunk.cells.start + index, fault))?;

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Dtype, NOT_SMALL, Scalar};
-use crate::simd::{prefetch, vectorized};
+use crate::simd::{CACHE_LINE, prefetch, vectorized};
 
 /// Values that are not stored as a plain slice are gathered this many at a time.
 const GATHERED: usize = 256;
@@ -57,8 +57,8 @@ impl<'a> Grid<'a> {
     }
 
     fn address(&self, row: usize, column: usize) -> *const u8 {
-        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
-        self.start.wrapping_offset(offset)
+        let down = (row as isize).wrapping_mul(self.row_stride);
+        self.start.wrapping_offset(down).wrapping_offset(column as isize * self.column_stride)
     }
 
     /// The bytes of one cell, counted row by row.
@@ -88,23 +88,34 @@ impl<'a> Grid<'a> {
             .then(|| unsafe { std::slice::from_raw_parts(self.start.cast(), self.cells()) })
     }
 
-    fn gather<T: Pod>(&self, start: usize, mut out: &mut [T]) {
+    fn gather<T: Pod>(&self, start: usize, out: &mut [T]) {
         assert!(start + out.len() <= self.cells() && size_of::<T>() == self.cell_size);
-        let (mut row, mut column) = (start / self.width, start % self.width);
-        while !out.is_empty() {
-            let (len, stride) = match self.width {
-                1 => (out.len(), self.row_stride),
-                width => (out.len().min(width - column), self.column_stride),
-            };
-            let (run, rest) = out.split_at_mut(len);
-            let mut cell = self.address(row, column);
-            for value in run {
-                // SAFETY: the assertion keeps every cell of the run within the grid.
-                *value = unsafe { cell.cast::<T>().read_unaligned() };
-                prefetch(cell.wrapping_offset(stride.wrapping_mul(GATHERED as isize)), 1);
-                cell = cell.wrapping_offset(stride);
+        // SAFETY: the assertion keeps the cells from `start` that `out` has room for within the
+        // grid, and only those are read.
+        let read = |cell: *const u8| unsafe { cell.cast::<T>().read_unaligned() };
+        if self.width == 1 {
+            // One request per cache line, or per cell if they lie further apart.
+            let per_line = (CACHE_LINE >> (self.row_stride.unsigned_abs() | 1).ilog2()).max(1);
+            for (run, first) in out.chunks_mut(8 * per_line).zip((start..).step_by(8 * per_line)) {
+                (0..8).for_each(|line| {
+                    prefetch(self.address(first + GATHERED + line * per_line, 0), 1)
+                });
+                run.iter_mut()
+                    .zip(first..)
+                    .for_each(|(value, row)| *value = read(self.address(row, 0)));
             }
-            (row, column, out) = (row + 1, 0, rest);
+            return;
+        }
+        // Column by column, which reads a data frame's columns in order.
+        let (mut row, mut column) = (start / self.width, start % self.width);
+        for first in 0..self.width.min(out.len()) {
+            let cells = out[first..].iter_mut().step_by(self.width);
+            prefetch(
+                self.address(row + cells.len().max(16) * 2, column),
+                (cells.len() * size_of::<T>()).min(512),
+            );
+            cells.zip(row..).for_each(|(value, row)| *value = read(self.address(row, column)));
+            (row, column) = if column + 1 == self.width { (row + 1, 0) } else { (row, column + 1) };
         }
     }
 }
@@ -138,6 +149,9 @@ impl<'a> Numbers<'a> {
     }
 
     pub fn get<T: Scalar>(&self, index: usize) -> T {
+        if self.encoding == Encoding::Native {
+            return bytemuck::pod_read_unaligned(self.grid.bytes(index));
+        }
         let mut value = [T::zeroed()];
         self.decode(index, &mut value);
         value[0]

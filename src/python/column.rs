@@ -180,7 +180,7 @@ impl Column {
         let column = column::Column { name, ..self.view() };
         let words = super::run(py, self.__len__(), || {
             let mut words = memory::zeroed::<u64>((self.__len__() * dtype.size()).div_ceil(8))?;
-            with_scalar!(dtype, T => column.values::<T>(&mut bytemuck::cast_slice_mut(&mut words)[..self.__len__()]))?;
+            with_scalar!(dtype, T => column.values::<T>(0, &mut bytemuck::cast_slice_mut(&mut words)[..self.__len__()]))?;
             Ok(words)
         })?;
         Ok(output::vector(py, words))

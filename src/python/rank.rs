@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use super::input::{Input, TruthInput, truth, weights};
 use super::output::{self, Object};
 use super::run;
-use crate::column::{Column, Label, Truth};
+use crate::column::Column;
 use crate::error::Result;
 use crate::rank::{
     Among, Areas, Context, PairCount, Scored, Shape, Sides, Wanted, for_each_column,
@@ -98,30 +98,6 @@ pub fn areas<'py>(
     }
 }
 
-/// Runs a kernel on each column of scores, with that column's class as the positive one.
-/// `labels` holds indicators shaped like the scores, or the column of each row's class.
-fn with_each_column<T: Send>(
-    py: Python,
-    labels: Column,
-    scores: Column,
-    weights: Option<Column>,
-    kernel: impl Fn(Scored) -> Result<T> + Sync,
-) -> PyResult<Vec<T>> {
-    let job = |index: usize| {
-        let (own_scores, own_labels) =
-            (scores.column(index)?, labels.column(index.min(labels.width - 1))?);
-        let column = Column::new(labels.name, &own_labels);
-        let truth = match labels.width {
-            1 => Truth::among_codes(column, scores.width).with_positive(Some(index)),
-            _ => Truth::among(column, &[Label::Whole(0), Label::Whole(1)])?,
-        };
-        kernel(Scored::new(&truth, Column::new(scores.name, &own_scores), weights)?)
-    };
-    run(py, scores.cells(), || {
-        for_each_column(labels.shared_rows(&[Some(scores)])?, scores.width, job)
-    })
-}
-
 #[pyfunction]
 pub fn areas_by_column<'py>(
     py: Python<'py>,
@@ -131,21 +107,17 @@ pub fn areas_by_column<'py>(
     sums: WantedInput,
 ) -> PyResult<Object<'py>> {
     let (labels, scores) = (labels.named("y_true"), scores.named("y_score"));
-    Ok(output::rows(
-        py,
-        with_each_column(py, labels, scores, weights(&weight), |rows| {
-            rows.area_floats(wanted(sums))
-        })?,
-    ))
+    let job = |rows: Scored| rows.area_floats(wanted(sums));
+    let weights = weights(&weight);
+    Ok(output::rows(py, run(py, scores.cells(), || for_each_column(labels, scores, weights, job))?))
 }
 
 /// For each class and each other class, the placements of the other's rows among its own.
 #[pyfunction]
 pub fn placement_sums<'py>(py: Python<'py>, codes: Input, scores: Input) -> PyResult<Object<'py>> {
     let (codes, scores) = (codes.named("y_true"), scores.named("y_score"));
-    let sums = with_each_column(py, codes, scores, None, |rows| {
-        rows.with_tags(codes)?.placement_sums(scores.width)
-    })?;
+    let job = |rows: Scored| rows.with_tags(codes)?.placement_sums(scores.width);
+    let sums = run(py, scores.cells(), || for_each_column(codes, scores, None, job))?;
     Ok(output::array(py, sums.concat(), (scores.width, scores.width)))
 }
 

@@ -9,7 +9,7 @@ use super::table::{Levels, Order};
 use crate::column::{BLOCK, Dtype, Scalar, with_scalar};
 use crate::error::Result;
 use crate::pool;
-use crate::simd::{for_each_row, vectorized};
+use crate::simd::{for_each_row, prefetch, vectorized};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Shape {
@@ -146,6 +146,9 @@ impl Piece<'_> {
         // Working from a copy of each block spares loads from waiting for the stores before them.
         for block in pool::spans(0..len, BLOCK) {
             let size = block.len().min(BLOCK);
+            for column in [keys.as_ptr().cast(), positive.as_ptr(), negative.as_ptr()] {
+                prefetch(column.wrapping_add(block.end).cast(), size_of::<[f64; BLOCK]>());
+            }
             let after = positive
                 .get(block.end)
                 .map_or(self.next_step, |&step| Sides::new(step, negative[block.end]));

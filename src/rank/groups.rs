@@ -1,4 +1,4 @@
-//! Areas for each of many groups of rows, or for each column of a matrix.
+//! Areas for each of many groups of rows.
 
 use super::areas::{Finisher, areas};
 use super::item::{Item, Scored, Sides};
@@ -95,28 +95,4 @@ fn sort_by_group<W: Weight>(
         }
     }
     true
-}
-
-/// Runs one ranking job per column: side by side if each is too small to share well.
-pub fn for_each_column<R: Send>(
-    rows: usize,
-    columns: usize,
-    job: impl Fn(usize) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    const MOST_UNSHARED_ROWS: usize = 1 << 21;
-    let side_by_side = rows <= MOST_UNSHARED_ROWS
-        && rows * columns > MOST_UNSPLIT_ROWS
-        && columns >= 2 * pool::threads();
-    let threads = if side_by_side { usize::MAX } else { 1 };
-    Ok(pool::run(threads, 0..columns, || (), |(), column| job(column))?.0)
-}
-
-impl Scored<'_> {
-    /// `areas` as one row of a stack.
-    pub fn area_floats(&self, wanted: Wanted) -> Result<AreaFloats> {
-        match self.weights {
-            Some(_) => Ok(self.areas::<f64>(wanted, None)?.to_floats()),
-            None => Ok(self.areas::<u64>(wanted, None)?.to_floats()),
-        }
-    }
 }

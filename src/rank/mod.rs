@@ -1,6 +1,7 @@
 //! Exact ranking statistics: partition the rows by score once, then finish each bucket in cache.
 
 mod areas;
+mod columns;
 mod curve;
 mod groups;
 mod index;
@@ -12,8 +13,8 @@ mod sweep;
 mod table;
 
 pub use areas::Context;
+pub use columns::for_each_column;
 pub use curve::{Curve, Shape};
-pub use groups::for_each_column;
 pub use item::{Key, Scored, Sides};
 pub use placements::Among;
 pub use splitters::Splitters;

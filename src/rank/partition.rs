@@ -16,6 +16,8 @@ use crate::{memory, pool};
 
 /// Up to this many rows are finished as one bucket, on the calling thread.
 pub const MOST_UNSPLIT_ROWS: usize = 1 << 13;
+/// Up to this many, even clustered scores take less time than splitting them would.
+const MOST_UNCHECKED_ROWS: usize = 1 << 10;
 /// More would scatter to more cache lines than stay cached.
 pub const MOST_BUCKETS: usize = 2048;
 /// Bytes of a chunk per bucket: runs this long are read back at nearly full speed.
@@ -50,10 +52,10 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
     /// Buckets of rising keys.
     pub fn by_key(source: &dyn Source<K, W, T>) -> Result<Self> {
         let rows = source.rows();
-        if rows <= MOST_UNSPLIT_ROWS {
+        if rows <= MOST_UNCHECKED_ROWS || (rows <= MOST_UNSPLIT_ROWS && !is_lumpy(source)) {
             return Self::new(source, 1, |_, buckets| buckets.fill(0));
         }
-        let buckets = (rows.isqrt() / 12).max(rows >> 16).min(MOST_BUCKETS);
+        let buckets = (rows.isqrt() / 12).max(rows >> 16).clamp(12, MOST_BUCKETS);
         let splitters = Splitters::fit(rows, buckets, |row| source.key(row))?;
         let route =
             |block: &Block<K, W, T>, out: &mut [u32]| splitters.find(block.keys, Key::wide, out);
@@ -68,7 +70,7 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         route: impl Fn(&Block<K, W, T>, &mut [u32]) + Sync,
     ) -> Result<Self> {
         let (rows, stride) = (source.rows(), 2 * buckets + 2);
-        let chunk_rows = (buckets * RUN_BYTES / size_of::<Item<K, W, T>>())
+        let chunk_rows = (buckets * RUN_BYTES / size_of::<Item<K, W, T>>().max(8))
             .max(FEWEST_CHUNK_ROWS)
             .next_multiple_of(BLOCK);
         let mut items = memory::zeroed(rows)?;
@@ -138,6 +140,15 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
             len,
         }
     }
+}
+
+/// Whether a quarter of a small sample falls within a sliver of its range, as logits of both signs
+/// do. Equal slices of that range would be crowded.
+fn is_lumpy<K, W, T>(source: &dyn Source<K, W, T>) -> bool {
+    let mut keys: [u64; 16] =
+        std::array::from_fn(|index| source.key(index * (source.rows() - 1) / 15));
+    keys.sort_unstable();
+    keys.windows(5).any(|run| run[0] != run[4] && run[4] - run[0] < (keys[15] - keys[0]) / 128)
 }
 
 /// Rows that lie in one run per chunk.

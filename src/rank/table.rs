@@ -139,11 +139,14 @@ impl Scored<'_> {
 impl Table {
     pub fn new<K: Key, W: Weight>(partition: &Partition<K, W>, order: Order) -> Result<Self> {
         let buckets = &partition.buckets;
-        let room = |bucket| partition.only_key(bucket).map_or(buckets[bucket].len(), |_| 1);
+        // Negative weights can cancel, and a sum of 0 then hides rows that count.
+        let only_key =
+            |bucket| partition.only_key(bucket).filter(|_| !partition.has_negative_weight);
+        let room = |bucket| only_key(bucket).map_or(buckets[bucket].len(), |_| 1);
         let rooms: Vec<_> = (0..buckets.len()).map(room).collect();
         let new_state = || (Sides::default(), Index::default(), Index::default());
         Self::build(&rooms, order, new_state, |(buffers, first, second), bucket, out| {
-            if let Some(key) = partition.only_key(bucket) {
+            if let Some(key) = only_key(bucket) {
                 let weight = buckets[bucket].weight.map(Count::to_f64);
                 out.set(0, key, weight);
                 return Ok(usize::from(weight != Sides::zeroed()));

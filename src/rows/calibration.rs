@@ -3,6 +3,7 @@
 use crate::column::{BLOCK, Column, Scalar};
 use crate::error::Result;
 use crate::rank::{Scored, Splitters};
+use crate::simd::for_each_row;
 use crate::sum::Weight;
 use crate::{memory, pool};
 
@@ -26,14 +27,18 @@ pub fn bins(scored: &Scored, edges: &[f64]) -> Result<Vec<Bin>> {
                 truth.positives(start, &mut positive[..len])?;
                 read_bins(scored.scores, &splitters, start, &mut values[..len], &mut found[..len])?;
                 f64::read(scored.weights, start, &mut weights[..len])?;
-                for row in 0..len {
-                    let (bin, weight) = (&mut bins[found[row] as usize], weights[row]);
-                    *bin = [
-                        bin[0] + weight,
-                        bin[1] + weight * f64::from(positive[row]),
-                        bin[2] + weight * values[row],
-                    ];
-                }
+                for_each_row(
+                    len.min(BLOCK),
+                    #[inline(always)]
+                    |row| {
+                        let (bin, weight) = (&mut bins[found[row] as usize], weights[row]);
+                        *bin = [
+                            bin[0] + weight,
+                            bin[1] + weight * f64::from(positive[row]),
+                            bin[2] + weight * values[row],
+                        ];
+                    },
+                );
             }
             Ok(bins)
         },

@@ -10,7 +10,7 @@ use crate::column::{BLOCK, Column, Truth};
 use crate::error::Result;
 use crate::memory;
 use crate::rank::Key;
-use crate::simd::vectorized;
+use crate::simd::{padded, vectorized};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Measure {
@@ -218,11 +218,7 @@ fn row_sums(cells: &[f64], sums: &mut [f64]) {
         for (row, total) in sums.iter_mut().enumerate() {
             let (body, rest) = cells[row * width..].split_at(whole);
             // The last vector runs on into the next row, whose cells are finite and get weight 0.
-            let mut lanes = in_row
-                * match rest.first_chunk::<LANES>() {
-                    Some(vector) => f64x8::from_slice(simd, vector),
-                    None => f64x8::from_fn(simd, |lane| rest.get(lane).copied().unwrap_or(0.0)),
-                };
+            let mut lanes = in_row * f64x8::from_slice(simd, &padded::<_, LANES>(rest));
             for vector in body.as_chunks::<LANES>().0 {
                 lanes += f64x8::from_slice(simd, vector);
             }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::column::{BLOCK, Column};
 use crate::error::Result;
 use crate::simd::vectorized;
-use crate::sum::{Weight, sum, sum_pairs};
+use crate::sum::{Running, Weight, sum, sum_pairs};
 use crate::{memory, pool};
 
 /// Cells per task. Sums are taken per task and then in task order, whatever the threads.
@@ -49,7 +49,7 @@ impl Reduction<'_> {
         let mut outs = kept.chunks_mut(task_rows);
         let tasks = pool::spans(0..rows, task_rows).map(|rows| (rows, outs.next()));
         let parts = pool::map(tasks, new_scorer, |score, (rows, mut out)| {
-            let (mut values, mut weights, mut sums) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; 2]);
+            let (mut values, mut weights, mut sums) = ([0.0; BLOCK], [0.0; BLOCK], [Running::default(); 2]);
             for block in pool::spans(rows.clone(), block_rows) {
                 let (values, weights) = (&mut values[..block.len()], &mut weights[..block.len()]);
                 score(block.start, values)?;
@@ -62,14 +62,14 @@ impl Reduction<'_> {
                 } else {
                     [vectorized!(sum(values)), block.len() as f64]
                 };
-                sums = [sums[0] + total, sums[1] + weight];
+                sums = [sums[0].plus(total), sums[1].plus(weight)];
                 if let Some(out) = &mut out {
                     out[block.start - rows.start..][..block.len()].copy_from_slice(values);
                 }
             }
             Ok(sums)
         })?;
-        let [total, weight] = [0, 1].map(|which| sum_pairs(&parts, &parts, |part, _| part[which]));
+        let [total, weight] = [0, 1].map(|which| parts.iter().fold(Running::default(), |sum, part| sum.plus(part[which].total())).total());
         Ok(RowSums { total, weight, rows: kept })
     }
 }
@@ -88,12 +88,14 @@ pub fn trapezoids(x: Column, y: Column) -> Result<(f64, [bool; 2])> {
                 x.raw_floats(block.start, &mut xs[..=len])?;
                 y.raw_floats(block.start, &mut ys[..=len])?;
                 vectorized!({
+                    let (mut widths, mut heights) = ([0.0; BLOCK], [0.0; BLOCK]);
                     for index in 0..len.min(BLOCK) {
-                        (xs[index], ys[index]) =
+                        (widths[index], heights[index]) =
                             (xs[index + 1] - xs[index], ys[index + 1] + ys[index]);
-                        (rises, falls) = (rises | (xs[index] > 0.0), falls | (xs[index] < 0.0));
                     }
-                    area += sum_pairs(&xs[..len], &ys[..len], |width, heights| width * heights);
+                    rises |= widths.iter().fold(false, |found, &width| found | (width > 0.0));
+                    falls |= widths.iter().fold(false, |found, &width| found | (width < 0.0));
+                    area += sum_pairs(&widths, &heights, |width, heights| width * heights);
                 });
             }
             Ok((area / 2.0, [rises, falls]))

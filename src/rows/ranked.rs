@@ -1,10 +1,12 @@
 //! Row values that judge how each row ranks its own labels or documents.
 
+use fearless_simd::{prelude::*, u64x8};
+
 use super::{Reduction, RowSums, Scorer};
 use crate::column::Column;
 use crate::error::{Fault, Result};
 use crate::memory;
-use crate::simd::vectorized;
+use crate::simd::{padded, vectorized};
 use crate::sum::sum_pairs;
 
 /// Up to this width, comparing all pairs in vectors beats sorting.
@@ -41,23 +43,33 @@ fn scorer<'a>(truth: Column<'a>, scores: Column<'a>, measure: Measure<'a>) -> Sc
     Box::new(move |start, values| {
         let (start, len) = (start * width, values.len() * width);
         let (keys, gains) = (memory::scratch(&mut keys, len)?, memory::scratch(&mut gains, len)?);
-        if !matches!(measure, Measure::Gain { .. }) {
-            truth.indicators(start, memory::scratch(&mut flags, len)?)?;
+        if let Measure::Gain { .. } = measure {
+            truth.floats(start, gains)?;
+        } else {
+            let flags = memory::scratch(&mut flags, len)?;
+            truth.indicators(start, flags)?;
+            vectorized!(
+                gains.iter_mut().zip(&*flags).for_each(|(gain, &flag)| *gain = flag.into())
+            );
         }
-        truth.floats(start, gains)?;
         if matches!(measure, Measure::Gain { normalize: true, .. })
             && let Some(cell) = gains.iter().position(|&gain| gain < 0.0)
         {
             return Err(truth.fault(start + cell, Fault::NegativeRelevance(gains[cell])));
         }
         scores.keys(start, keys)?;
+        if measure == Measure::Coverage {
+            coverages(keys, gains, values);
+            return Ok(());
+        }
         for ((value, keys), gains) in
             values.iter_mut().zip(keys.chunks_mut(width)).zip(gains.chunks(width))
         {
             *value = match measure {
-                Measure::Coverage => coverage(keys, gains),
                 Measure::RankingLoss => ranking_loss(ranker.ties(keys, gains, false)?),
-                Measure::AveragePrecision => average_precision(ranker.ties(keys, gains, false)?),
+                Measure::Coverage | Measure::AveragePrecision => {
+                    average_precision(ranker.ties(keys, gains, false)?)
+                }
                 Measure::Gain { discounts, ignore_ties, normalize } => {
                     let gain = discounted_gain(ranker.ties(keys, gains, ignore_ties)?, discounts);
                     if normalize {
@@ -120,8 +132,7 @@ impl Ranker {
             vectorized!(for (ahead, own) in
                 ahead.chunks_exact_mut(COMPARED_AT_ONCE).zip(keys.chunks(COMPARED_AT_ONCE))
             {
-                let own: [u64; COMPARED_AT_ONCE] =
-                    std::array::from_fn(|lane| own.get(lane).copied().unwrap_or(0));
+                let own = padded::<_, COMPARED_AT_ONCE>(own);
                 let mut counts = [0u64; COMPARED_AT_ONCE];
                 for &key in keys {
                     (0..COMPARED_AT_ONCE)
@@ -146,15 +157,28 @@ impl Ranker {
     }
 }
 
-/// How many items score at least as high as the worst relevant one.
-fn coverage(keys: &[u64], relevant: &[f64]) -> f64 {
-    vectorized!({
-        let (worst, any) =
-            keys.iter().zip(relevant).fold((0, false), |(worst, any), (&key, &flag)| {
-                (worst.max(if flag != 0.0 { key } else { 0 }), any | (flag != 0.0))
-            });
-        if any { keys.iter().filter(|&&key| key <= worst).count() as f64 } else { 0.0 }
-    })
+/// For each row, how many items score at least as high as its worst relevant one.
+fn coverages(keys: &[u64], relevant: &[f64], out: &mut [f64]) {
+    const LANES: usize = 8;
+    let width = keys.len() / out.len();
+    vectorized!(|simd| for (row, out) in out.iter_mut().enumerate() {
+        let (zeros, lanes) = (u64x8::splat(simd, 0), u64x8::from_fn(simd, |lane| lane as u64));
+        let in_row = |at: usize| lanes.simd_lt(u64x8::splat(simd, (width - at) as u64));
+        let load = |cells: &[u64], at: usize| {
+            u64x8::from_slice(simd, &padded::<_, LANES>(&cells[row * width + at..]))
+        };
+        let (mut worst, mut any) = (zeros, false);
+        for at in (0..width).step_by(LANES) {
+            let counts = in_row(at) & load(bytemuck::cast_slice(relevant), at).simd_gt(zeros);
+            (worst, any) =
+                (worst.max(counts.select(load(keys, at), zeros)), any | counts.any_true());
+        }
+        let (worst, mut covered) = (u64x8::splat(simd, worst.reduce_max()), 0);
+        for at in (0..width).step_by(LANES) {
+            covered += (in_row(at) & load(keys, at).simd_le(worst)).to_bitmask().count_ones();
+        }
+        *out = f64::from(covered * u32::from(any));
+    });
 }
 
 /// The share of (relevant, irrelevant) pairs that are tied or in the wrong order.
