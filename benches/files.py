@@ -52,7 +52,7 @@ with distributed.Client(n_workers=2, threads_per_worker=1, memory_limit='800MB',
 REPORT = ["-m", "fastclf", "report", "--true", "label", "--score", "p", "--json"]
 CONTENDERS = {
     "report": REPORT,
-    "report-256MB": [*REPORT, "--memory-limit", "256MB"],
+    "report-4GB": [*REPORT, "--memory-limit", "4GB"],
     "polars+fastclf": ["-c", IN_MEMORY.format("fastclf", "fastclf.roc_auc_score")],
     "dask+fastclf": ["-c", DASK],
     "polars+rapidstats": [

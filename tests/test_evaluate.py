@@ -123,6 +123,14 @@ def test_groups_match_by_group(pattern, weighted, limit):
     np.testing.assert_allclose(group_column(report, "support"), expected.support)
 
 
+def test_very_many_groups():
+    true, scores = binary(300_000)
+    groups = np.random.default_rng(4).integers(0, 90_000, len(true), np.int32) * 7919
+    report = evaluate(true, y_score=scores, groups=groups, memory_limit="8MB")
+    expected = fastclf.by_group(fastclf.roc_auc_score, true, scores, groups=groups)
+    np.testing.assert_array_equal(group_column(report, "roc_auc_score"), expected.values)
+
+
 def test_multiclass_groups():
     true, scores = multiclass(3000)
     groups = np.arange(3000) % 2 == 0

@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--memory-limit",
         metavar="SIZE",
-        help="such as 500MB (default: a quarter of memory, at most 4GB)",
+        help="scores beyond this go through a temporary file (default: 256MB)",
     )
     add("--json", action="store_true", help="print JSON instead of tables")
     add("--plot", metavar="FILE", help="save a figure, such as report.png")

@@ -51,7 +51,7 @@ def evaluate(
         TSV or JSON Lines files. The first five arguments are then names of its columns.
     memory_limit
         Bytes, or a size such as "500MB". Scores beyond it are ranked through a temporary file, just
-        as exactly. For files and streams it is a quarter of the memory by default, at most 4 GB.
+        as exactly. For files and streams the default is 256 MB; arrays and frames have none.
 
     Examples
     --------

@@ -141,7 +141,7 @@ def _request(total: Summary) -> Request:
 
 def _regrouped(held: Held, own: Summary, total: Summary) -> Held:
     """With the groups numbered as they are over all partitions."""
-    codes = total.groups.codes(own.groups.names)
+    codes = total.groups.codes_of(own.groups)
     return Held([[run._replace(groups=codes[run.groups]) for run in runs] for runs in held.runs])
 
 

@@ -18,7 +18,7 @@ from fastclf._errors import invalid_parameter
 from fastclf._evaluate import batches
 from fastclf._evaluate.batches import Arguments, Piece, located, with_shape
 from fastclf._evaluate.files import Files
-from fastclf._evaluate.memory import bytes_in, default_limit
+from fastclf._evaluate.memory import DEFAULT_LIMIT, bytes_in
 from fastclf._evaluate.metrics import report_of
 from fastclf._evaluate.ranking import Request
 from fastclf._evaluate.report import Report
@@ -55,7 +55,7 @@ def run(
         return _on_cluster(arguments, names, plan, data)
     in_memory = names is None or batches.is_frame(data)
     if not in_memory and memory_limit is None:
-        limit = default_limit()
+        limit = DEFAULT_LIMIT
     width = _width(names, arguments.y_score)
     rows = limit / _LIMIT_PER_VALUE / (width + len(arguments.given()))
     rows = rows if limit == math.inf else min(max(rows, _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)

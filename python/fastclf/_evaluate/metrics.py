@@ -185,7 +185,7 @@ def _class_table(
 def _group_table(
     summary: Summary, ranked: list[Ranked], predicted: bool, binary: bool, text_groups: bool
 ) -> Table | None:
-    names, sums = summary.groups.names, summary.groups.sums
+    names, sums = summary.groups.names.tolist(), summary.groups.sums.T
     if not names:
         return None
     columns = {"support": sums[ROWS].astype(np.int64) if summary.weight is None else sums[WEIGHT]}
@@ -196,15 +196,17 @@ def _group_table(
         columns |= {name: getattr(stack, name)() for name in ("accuracy_score", *_RATIOS * binary)}
     if ranked:
         areas = [roc_area(Areas(*one.groups, None, None, None), silent=True) for one in ranked]  # type: ignore[call-arg]
-        columns["roc_auc_score"] = np.mean(areas, 0)
+        columns["roc_auc_score"] = np.mean(areas, 0)[summary.groups.order]
     if ranked and summary.probabilities:
         columns["log_loss"] = divide(sums[LOG_LOSS], sums[WEIGHT])
     if text_groups and isinstance(names[0], str) and all(map(_PLAIN_INTEGER.fullmatch, names)):
-        names = list(map(int, names))
-    order = sorted(range(len(names)), key=names.__getitem__)
-    shown = shown_labels([names[at] for at in order], "b" if summary.boolean_groups else "i")
-    places = np.array(order)
-    return Table(shown, {name: values[places] for name, values in columns.items()})
+        numbers = np.array(list(map(int, names)))
+        order = numbers.argsort()
+        names, columns = (
+            numbers[order].tolist(),
+            {n: values[order] for n, values in columns.items()},
+        )
+    return Table(shown_labels(names, "b" if summary.boolean_groups else "i"), columns)
 
 
 def _curves(label: Label, ranked: Ranked) -> Curves:

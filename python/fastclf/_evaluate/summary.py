@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +33,9 @@ CALIBRATION_BINS = 15
 DEFAULT_THRESHOLD = 0.5
 #: Probabilities saved with two or three decimals miss a sum of 1 by about this much.
 _SUM_TOLERANCE = 0.02
-#: The rows of `GroupSums.sums`. The first four are (true class is positive, predicted right).
+#: With more groups, most rows of a batch have their own, and sorting beats hashing.
+_MANY_GROUPS = 1 << 16
+#: The columns of `GroupSums.sums`. The first four are (true class is positive, predicted right).
 OUTCOMES, ROWS, WEIGHT, LOG_LOSS = slice(0, 4), 4, 5, 6
 
 
@@ -125,30 +126,45 @@ def column_truth(true: Column, columns: list[Label]) -> Truth:
 
 
 class GroupSums:
-    """Sums for each group, in the order that the groups turn up."""
+    """Sums for each group. A group's code never changes, so codes follow the order of arrival."""
 
     def __init__(self) -> None:
-        self.names: list[Label] = []
-        self._codes: dict[Label, int] = {}
-        self._sums = np.zeros((LOG_LOSS + 1, 0))
+        #: Sorted, with the code of each in `order`.
+        self.names: Array = np.zeros(0, np.int64)
+        self.order = np.zeros(0, np.uint32)
+        self._sums = np.zeros((0, LOG_LOSS + 1))
 
     @property
     def sums(self) -> Array:
-        return self._sums[:, : len(self.names)]
+        """A row for each of `names`."""
+        return self._sums.take(self.order, 0)
 
-    def codes(self, names: list[Label]) -> Array:
-        return np.fromiter(map(self._codes.__getitem__, names), np.uint32, len(names))
+    def codes_of(self, other: GroupSums) -> Array:
+        """Our code for each code of `other`, all of whose groups we have."""
+        codes = np.empty_like(other.order)
+        codes[other.order] = self.order[
+            self.names.searchsorted(other.names.astype(self.names.dtype))
+        ]
+        return codes
 
-    def add(self, names: list[Label], sums: Array) -> Array:
-        """Returns the code of each of the distinct `names`."""
-        check_same_kind(self.names, names)
-        new = [name for name in names if name not in self._codes]
-        self._codes.update(zip(new, count(len(self.names))))
-        self.names += new
-        if len(self.names) > self._sums.shape[1]:
-            self._sums = np.pad(self._sums, [(0, 0), (0, len(self.names))])
-        codes = self.codes(names)
-        self._sums[:, codes] += sums
+    def add(self, names: Array, sums: Array) -> Array:
+        """Returns the code of each of `names`, which are sorted and distinct."""
+        known = len(self.names)
+        check_same_kind(self.names[:1].tolist(), names[:1].tolist())
+        if names.dtype != self.names.dtype:
+            # NumPy would compare signed with unsigned integers as floats.
+            dtype = np.dtype(object) if known else names.dtype
+            self.names, names = self.names.astype(dtype), names.astype(dtype)
+        places = self.names.searchsorted(names)
+        new = self.names.take(places, mode="clip") != names if known else np.ones(len(names), bool)
+        if new.any():
+            self.names = np.insert(self.names, places[new], names[new])
+            self.order = np.insert(self.order, places[new], np.arange(known, len(self.names)))
+            places += new.cumsum() - new
+        if len(self.names) > len(self._sums):
+            self._sums = np.pad(self._sums, [(0, len(self.names) - known + known // 4), (0, 0)])
+        codes: Array = self.order[places]
+        self._sums[codes] = self._sums.take(codes, 0) + sums
         return codes
 
 
@@ -283,7 +299,12 @@ class Summary:
         self, groups: Column, outcomes: Array, weights: Array | None, losses: Array | None
     ) -> Array:
         self.boolean_groups &= groups.dtype.kind == "b"
-        names, codes = _core.factorize(groups, "groups")
+        names: Any
+        if groups.dtype.kind in "iu" and len(self.groups.names) > _MANY_GROUPS:
+            names, codes = np.unique(as_array(groups, "groups"), return_inverse=True)
+            names = names if names.dtype == np.uint64 else names.astype(np.int64)
+        else:
+            names, codes = _core.factorize(groups, "groups")
         span, sums = (0, len(names)), np.zeros((LOG_LOSS + 1, len(names)))
         sums[OUTCOMES] = _core.group_sums(codes, span, outcomes, 4, weights).T
         sums[ROWS] = _core.group_sums(codes, span, None, 1, None)[:, 0]
@@ -291,7 +312,9 @@ class Summary:
         if losses is not None:
             weighted = losses if weights is None else losses * weights
             sums[LOG_LOSS] = _core.group_sums(codes, span, None, 1, weighted)[:, 0]
-        known = self.groups.add(names.tolist() if isinstance(names, np.ndarray) else names, sums)
+        known = self.groups.add(
+            names if isinstance(names, np.ndarray) else np.array(names, object), sums.T
+        )
         return np.asarray(known[codes])
 
 
