@@ -357,3 +357,9 @@ def test_columns_are_read_in_place(container):
         assert tracemalloc.get_traced_memory()[1] < 100_000
     finally:
         tracemalloc.stop()
+
+
+def test_an_empty_chunk_of_arrow_booleans_is_skipped():
+    flags = pa.array([False, True] * 8)
+    scores = pa.chunked_array([flags[:4], flags.slice(9, 0), flags[4:8]])
+    assert fastclf.ScoreCounts([0, 1] * 4, scores).roc_auc_score() == 1

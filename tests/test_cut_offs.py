@@ -175,6 +175,27 @@ def test_hard_score_distributions(shape, rows, share, every_level):
             check_ranking(true, scores, weights, expected)
 
 
+@pytest.mark.parametrize("shape", [*SHAPES, "extreme integers"])
+@pytest.mark.parametrize("share", [1e-4, 3e-3])
+def test_rare_positives(shape, share, every_level):
+    rng, true, _ = binary_rows(140_000, 4, share)
+    if shape in SHAPES:
+        scores = SHAPES[shape](rng, len(true))
+    else:
+        scores = bit_patterns(rng, len(true), "i4")
+        scores[::50], scores[1::50] = -(2**31), 2**31 - 1
+    expected = ranked(true, scores, None)
+    for _ in every_level():
+        check_ranking(true, scores, None, expected)
+
+
+def test_the_first_bad_row_is_named_when_positives_are_rare():
+    _, true, _ = binary_rows(600_000, 5, 1e-4)
+    true[:9000], true[[100_000, 140_000]] = 1, 7
+    with pytest.raises(ValueError, match="row 100000"):
+        fastclf.roc_auc_score(true, np.arange(len(true)))
+
+
 @pytest.mark.parametrize("dtype", [bool, *INTEGERS, *FLOATS])
 @pytest.mark.parametrize("rows", [200, 9_000, 70_000])
 def test_scores_over_the_whole_range_of_each_dtype(dtype, rows, every_level):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from fastclf._types import Array, Column, Data, Label, Truth, Value
 
 PAIRS: Wanted = (False, None)
 PRECISIONS: Wanted = (True, None)
+#: The sums for the KS statistic and DeLong's variance.
+DETAILS: Wanted = (False, 1.0)
+ONE_CLASS = "ROC AUC is undefined unless y_true has both positive and negative rows"
 
 
 def roc_wanted(max_fpr: float | None) -> Wanted:
@@ -37,10 +40,9 @@ def areas_of(
     weights: Column | None,
     wanted: Wanted,
     are_counts: bool = False,
-    context: Any = None,
 ) -> Areas:
     # `Areas(*sums)` would add a tenth to a call on a thousand rows.
-    areas = tuple.__new__(Areas, _core.areas(truth, scores, weights, wanted, are_counts, context))
+    areas = tuple.__new__(Areas, _core.areas(truth, scores, weights, wanted, are_counts))
     if weights is not None:
         check_total_weight(weights, areas.positives + areas.negatives)
     return areas
@@ -57,7 +59,7 @@ def roc_area(areas: Areas, max_fpr: float | None = None, *, silent: bool = False
         area = (1 + (areas.partial - chance) / (max_fpr - chance)) / 2
     if undefined is not False and anywhere(undefined):
         if not silent:
-            warn_undefined("ROC AUC is undefined unless y_true has both positive and negative rows")
+            warn_undefined(ONE_CLASS)
         return where(undefined, math.nan, area)
     if areas.turns_back:
         raise ValueError("negative sample_weight makes the ROC curve turn back, so it has no area")
@@ -102,10 +104,9 @@ class BinaryScores(NamedTuple):
             truth = one_against_the_rest(labels, pos_label)
         return cls(truth, scores, as_weights(sample_weight, may_be_column=True))
 
-    def areas(self, wanted: Wanted, context: Any = None) -> Areas:
-        """`context` places the rows in a larger data set; see `src/python/rank.rs`."""
+    def areas(self, wanted: Wanted) -> Areas:
         truth, scores, weights, are_counts = self
-        return areas_of(truth, scores, weights, wanted, are_counts, context)
+        return areas_of(truth, scores, weights, wanted, are_counts)
 
     def curve(self, shape: str, thin: bool = False) -> Curve:
         check_flag("drop_intermediate", thin)

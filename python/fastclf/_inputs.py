@@ -91,14 +91,14 @@ def paired_masks(
         if (
             column is not None
             and column.shape != true.shape
-            and _squeezed(column) != _squeezed(true)
+            and squeezed(column.shape) != squeezed(true.shape)
         ):
             check_same_shape(true, column, ("y_true", name))
     return flattened(true), flattened(other), None if weights is None else flattened(weights)
 
 
-def _squeezed(column: Column) -> list[int]:
-    return [length for length in column.shape if length != 1]
+def squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
 
 
 def flattened(column: Column) -> Column:

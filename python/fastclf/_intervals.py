@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclf import _core, _sampling
 from fastclf._arithmetic import plain
-from fastclf._binary import BinaryScores, roc_area
+from fastclf._binary import DETAILS, ONE_CLASS, BinaryScores, roc_area
 from fastclf._bootstrap import replicate
 from fastclf._classes import binary_classes
 from fastclf._count_metrics import (
@@ -215,7 +215,7 @@ def confidence_interval(
     y_true, y_pred = _columns(call, "confidence_interval", y_true=y_true, y_pred=y_pred)
     method = _method(method, call, [y_true, y_pred], clusters)
     if method == "delong":
-        return delong_interval(_scored(y_true, y_pred).areas((False, 1.0)), level)
+        return delong_interval(_scored(y_true, y_pred).areas(DETAILS), level)
     if method == "wilson":
         own = {name: value for name, value in call.options.items() if name != "sample_weight"}
         return wilson_interval(LabelRows(y_true, y_pred, None), str(call.name), level, **own)
@@ -284,7 +284,7 @@ def _paired_delong(models: list[BinaryScores], level: float) -> Comparison:
     gaps -= second
     difference, error = _sampling.paired_delong(gaps, _core.checked_rows(*models[0][:3]))
     if math.isnan(difference):
-        warn_undefined("ROC AUC is undefined unless y_true has both positive and negative rows")
+        warn_undefined(ONE_CLASS)
     low, high = _normal_ends(difference, error, level, -1)
     p_value = _sampling.two_sided_p(difference, error)
     return Comparison(difference, low, high, p_value, error, level, "delong")

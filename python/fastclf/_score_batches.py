@@ -12,7 +12,7 @@ from fastclf import _core
 from fastclf._accumulator import Chain, check_same_kind, extended, oldest_first, united
 from fastclf._classes import ALL, describe, positions
 from fastclf._containers import as_array, as_column
-from fastclf._inputs import as_numbers, paired_masks
+from fastclf._inputs import as_numbers, paired_masks, squeezed
 from fastclf._score_store import Part, Store
 from fastclf._types import Array, Column, Data, Label
 
@@ -190,20 +190,16 @@ def _by_row(
     """Masks as vectors, and scores with a last axis of classes as a matrix."""
     true, scores = as_column(y_true, "y_true"), as_numbers(y_score, "y_score")
     weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
-    if scores.ndim == 1 or scores.shape[-1] < 2 or _squeezed(scores.shape) == _squeezed(true.shape):
+    if scores.ndim == 1 or scores.shape[-1] < 2 or squeezed(scores.shape) == squeezed(true.shape):
         return paired_masks(true, scores, weights, "y_score")
     matrix = np.asarray(scores)
-    if _squeezed(matrix.shape[:-1]) != _squeezed(true.shape):
+    if squeezed(matrix.shape[:-1]) != squeezed(true.shape):
         raise ValueError(
             f"y_true has shape {true.shape} but y_score has shape {scores.shape}; "
             "they must match, but for a last axis of classes in y_score"
         )
     true, _, weights = paired_masks(true, true, weights, "y_score")
     return true, matrix.reshape(-1, matrix.shape[-1]), weights
-
-
-def _squeezed(shape: tuple[int, ...]) -> list[int]:
-    return [length for length in shape if length != 1]
 
 
 def _check_listed(classes: list[Label], labels: list[Label], width: int) -> None:

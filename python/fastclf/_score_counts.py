@@ -11,7 +11,14 @@ import numpy as np
 
 from fastclf import _calibration, _core
 from fastclf._accumulator import Accumulator, checked_label, extended, oldest_first
-from fastclf._binary import PRECISIONS, BinaryScores, average_precision, roc_area, roc_wanted
+from fastclf._binary import (
+    DETAILS,
+    PRECISIONS,
+    BinaryScores,
+    average_precision,
+    roc_area,
+    roc_wanted,
+)
 from fastclf._class_losses import ClassLosses
 from fastclf._classes import check_pos_label, describe, label_array, listed_classes, positive_label
 from fastclf._containers import as_array
@@ -196,7 +203,7 @@ class ScoreCounts(Accumulator[Scores]):
 
     def ks_statistic(self, *, pos_label: Label = None) -> float:
         """The largest gap between the two classes' distributions of scores, either way."""
-        areas = self._binary(pos_label, _greater).areas((False, 1.0))
+        areas = self._binary(pos_label, _greater).areas(DETAILS)
         if areas.positives > 0 and areas.negatives > 0:
             return min(float(areas.widest_gap), 1.0)
         warn_undefined("the KS statistic is undefined unless both classes occur")
