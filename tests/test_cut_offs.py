@@ -191,7 +191,7 @@ def test_rare_positives(shape, share, every_level):
 
 def test_the_first_bad_row_is_named_when_positives_are_rare():
     _, true, _ = binary_rows(600_000, 5, 1e-4)
-    true[:9000], true[[100_000, 140_000]] = 1, 7
+    true[1:9000], true[[100_000, 140_000]] = 1, 7
     with pytest.raises(ValueError, match="row 100000"):
         fastclf.roc_auc_score(true, np.arange(len(true)))
 
