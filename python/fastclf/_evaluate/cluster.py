@@ -17,7 +17,7 @@ import numpy as np
 from fastclf._evaluate.batches import Arguments
 from fastclf._evaluate.partitions import FAN, Partitions, Step, merged, together
 from fastclf._evaluate.ranking import Ranked, Request, rank
-from fastclf._evaluate.runs import Rows, Run, concatenated, cuts_for, sorted_runs
+from fastclf._evaluate.runs import Rows, Run, cuts_for, parts_of, sorted_runs
 from fastclf._evaluate.summary import Plan, Summary
 from fastclf._types import Array
 
@@ -98,7 +98,7 @@ def _exchanged(holders: Sequence[Any], cuts: Any, first: int, last: int) -> list
 def _rank_range(held: Held, position: int, weights: Array, request: Request) -> list[Ranked | None]:
     return [
         rank(
-            [concatenated([run.rows() for run in runs])],
+            parts_of(runs),
             request,
             [*own[:position].sum(0), *own.sum(0)],
         )

@@ -12,6 +12,7 @@ from fastclf._types import Array
 
 #: A run's marks take a thousandth of its size.
 STRIDE = 1024
+_FEWEST_PART_ROWS = 1 << 15
 
 
 class Rows(NamedTuple):
@@ -99,14 +100,25 @@ def sorted_runs(parts: Sequence[Rows], stride: int = STRIDE) -> list[Run]:
     for positive in (0, 1):
         if all(part.weights is None and part.groups is None for part in parts):
             # Bare scores sort several times faster than an index does.
-            picked = (part.scores.compress(part.positive == positive) for part in parts)
-            scores, weights, groups = np.concatenate(list(picked), dtype=dtype), None, None
+            scores, weights, groups = _scores_of_class(parts, positive, dtype), None, None
             scores.sort()
         else:
             rows = concatenated([p.at(np.flatnonzero(p.positive == positive)) for p in parts])
             _, scores, weights, groups = rows.at(rows.scores.argsort())
         runs += _with_repeats_folded(Run.of(positive, scores, weights, groups, stride))
     return [run for run in runs if len(run.scores)]
+
+
+def _scores_of_class(parts: Sequence[Rows], positive: int, dtype: np.dtype[Any]) -> Array:
+    chosen = [part.positive == positive for part in parts]
+    scores, start = np.empty(sum(map(np.count_nonzero, chosen)), dtype), 0
+    for part, kept in zip(parts, chosen, strict=True):
+        places = np.flatnonzero(kept)
+        # With the default mode, `take` would write to a buffer and copy that.
+        out = scores[start : start + len(places)]
+        part.scores.astype(dtype, copy=False).take(places, out=out, mode="clip")
+        start += len(places)
+    return scores
 
 
 def _with_repeats_folded(run: Run) -> list[Run]:
@@ -135,6 +147,13 @@ def _with_repeats_folded(run: Run) -> list[Run]:
         Run.of(run.positive, frequent, weights.astype(np.float64), groups, run.stride),
         Run.of(run.positive, rest.scores, rest.weights, rest.groups, run.stride),
     ]
+
+
+def parts_of(runs: Sequence[Run]) -> list[Rows]:
+    """The runs as rows to rank. Short ones are joined, since each part costs some calls."""
+    parts = [run.rows() for run in runs]
+    rows = sum(len(part.scores) for part in parts)
+    return parts if rows >= _FEWEST_PART_ROWS * len(parts) else [concatenated(parts)]
 
 
 def cuts_for(marks: Sequence[Array], ranges: int) -> list[Any]:

@@ -22,8 +22,8 @@ from fastclf._evaluate.runs import (
     Rows,
     Run,
     class_weights,
-    concatenated,
     cuts_for,
+    parts_of,
     sorted_runs,
 )
 from fastclf._types import Array
@@ -150,8 +150,8 @@ class Ranker:
         ranges = math.ceil(sum(len(run.scores) for run in runs) / most_rows)
         for high, low in pairwise(cuts_for([run.marks for run in runs], ranges)):
             rows, weights = _gathered(runs, low, high, most_rows)
-            if rows is not None:
-                yield rank([rows], request, [*above, *self._totals[problem]])
+            if rows:
+                yield rank(rows, request, [*above, *self._totals[problem]])
                 above += weights
             del rows
             advance(1 / ranges / len(self._held))
@@ -171,8 +171,8 @@ def _taken(held: deque[Rows], rows: int) -> Iterator[list[Rows]]:
         yield parts
 
 
-def _gathered(runs: list[Run], low: Any, high: Any, most_rows: int) -> tuple[Rows | None, Array]:
-    """The rows of a range, if any, and the weight of each class among them."""
+def _gathered(runs: list[Run], low: Any, high: Any, most_rows: int) -> tuple[list[Rows], Array]:
+    """The rows of a range, and the weight of each class among them."""
     pieces: list[Run] = []
     size = 0
     for run in runs:
@@ -184,4 +184,4 @@ def _gathered(runs: list[Run], low: Any, high: Any, most_rows: int) -> tuple[Row
             pieces = sorted_runs([piece.rows() for piece in pieces], run.stride)
             size = sum(len(piece.scores) for piece in pieces)
             most_rows = max(most_rows, size)
-    return concatenated([p.rows() for p in pieces]) if pieces else None, class_weights(pieces)
+    return parts_of(pieces), class_weights(pieces)
