@@ -168,10 +168,12 @@ fn share(helpers: usize, job: &(dyn Fn() + Sync)) {
     let join = {
         let offer = offer.clone();
         move || {
-            let (offered, panic) = (offer.0.read().unwrap_or_else(PoisonError::into_inner), &offer.1);
-if let Some(job) = *offered {
+            let (offered, panic) =
+                (offer.0.read().unwrap_or_else(PoisonError::into_inner), &offer.1);
+            if let Some(job) = *offered {
                 SHARING.set(true);
-                catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|payload| *lock(panic) = Some(payload));
+                catch_unwind(AssertUnwindSafe(job))
+                    .unwrap_or_else(|payload| *lock(panic) = Some(payload));
                 SHARING.set(false);
             }
         }
@@ -196,10 +198,16 @@ fn pool(workers: usize) -> Option<&'static ThreadPool> {
         extern "C" fn forget_pool() {
             POOL.store(null_mut(), SeqCst);
         }
-        // SAFETY: the handler only stores to an atomic, which is allowed right after a fork.
-        unsafe { libc::pthread_atfork(None, None, Some(forget_pool)) };
+        static REGISTERED: AtomicBool = AtomicBool::new(false);
+        if !REGISTERED.swap(true, SeqCst) {
+            // SAFETY: the handler only stores to an atomic, which is allowed right after a fork.
+            unsafe { libc::pthread_atfork(None, None, Some(forget_pool)) };
+        }
     }
-    let builder = ThreadPoolBuilder::new().num_threads(workers.max(threads() - 1));
+    // An outgrown pool stays, idle, so each new one is at least twice its size.
+    let size =
+        workers.max(threads() - 1).max(2 * current.map_or(0, ThreadPool::current_num_threads));
+    let builder = ThreadPoolBuilder::new().num_threads(size);
     let pool = builder.thread_name(|index| format!("fastclf-{index}")).build().ok()?;
     let pool: &'static ThreadPool = Box::leak(Box::new(pool));
     POOL.store(std::ptr::from_ref(pool).cast_mut(), SeqCst);

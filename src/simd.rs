@@ -1,9 +1,9 @@
-//! Picks the instruction set at run time.
+//! Picks the instruction set at run time, and holds the inner loops that kernels share.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd, prelude::*, u32x16};
 
 /// The levels that this CPU can run, best first.
 static LEVELS: LazyLock<Vec<(&str, Level)>> = LazyLock::new(|| {
@@ -93,4 +93,27 @@ pub fn padded<T: Copy + Default, const N: usize>(values: &[T]) -> [T; N] {
         Some(&first) => first,
         None => std::array::from_fn(|index| values.get(index).copied().unwrap_or_default()),
     }
+}
+
+/// Replaces each count by the sum up to and including it. Returns the largest count.
+#[inline(always)]
+pub fn running_totals<S: Simd>(simd: S, counts: &mut [u32]) -> u32 {
+    let (groups, rest) = counts.as_chunks_mut::<16>();
+    let (mut total, mut largest) = (0, u32x16::splat(simd, 0));
+    for group in groups {
+        let mut sums = u32x16::from_slice(simd, group);
+        largest = largest.max(sums);
+        sums += sums.shift_elements_right::<1>(0);
+        sums += sums.shift_elements_right::<2>(0);
+        sums += sums.shift_elements_right::<4>(0);
+        sums += sums.shift_elements_right::<8>(0);
+        (sums + total).store_slice(group);
+        total += sums[15];
+    }
+    rest.iter_mut().fold(largest.reduce_max(), |largest, count| {
+        let own = *count;
+        total += own;
+        *count = total;
+        largest.max(own)
+    })
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::memory;
 use crate::pool::{self, TASK_ROWS};
 use crate::rank::{AreaFloats, Sides, Sweep, Wanted};
-use crate::sum::Weight;
+use crate::sum::{Weight, add_tables};
 
 /// Each label's position in `labels`, which must list them all.
 pub fn encode(column: Column, labels: &[Label]) -> Result<Vec<u32>> {
@@ -88,11 +88,7 @@ pub fn group_sums(
             Ok(sums)
         },
     )?;
-    let add = |mut totals: Vec<f64>, part: Vec<f64>| {
-        totals.iter_mut().zip(part).for_each(|(total, sum)| *total += sum);
-        totals
-    };
-    Ok(parts.into_iter().reduce(add).unwrap_or_default())
+    Ok(add_tables(parts))
 }
 
 /// What a replicate draws with replacement, as often as there are such things.

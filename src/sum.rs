@@ -163,3 +163,12 @@ pub fn add_to_cells<C: AddAssign, I: Copy + Into<u32>, W: Copy>(
     }
     rest.iter().zip(rest_weights).for_each(|(&index, &weight)| add(index, weight));
 }
+
+/// The cell-by-cell sum of tables, in order. Empty ones, from idle threads, are skipped.
+pub fn add_tables<C: Copy + AddAssign>(tables: impl IntoIterator<Item = Vec<C>>) -> Vec<C> {
+    let add = |mut totals: Vec<C>, table: Vec<C>| {
+        totals.iter_mut().zip(table).for_each(|(total, count)| *total += count);
+        totals
+    };
+    tables.into_iter().filter(|table| !table.is_empty()).reduce(add).unwrap_or_default()
+}

@@ -1,6 +1,7 @@
 //! The one way in for data: a borrowed column, read in checked blocks.
 
 mod classes;
+mod key;
 mod labels;
 mod numbers;
 mod scalar;
@@ -11,8 +12,9 @@ mod truth;
 use std::ops::Range;
 
 pub use classes::{Classes, Label, Window};
+pub use key::{Key, WINDOW};
 pub use labels::LabelReader;
-pub use numbers::{Encoding, Grid, Numbers};
+pub use numbers::{Encoding, Grid, Numbers, Upcoming};
 pub(crate) use scalar::with_scalar;
 pub use scalar::{Brain, Dtype, Flag, Half, NOT_SMALL, Scalar};
 pub use text::Text;
@@ -20,7 +22,6 @@ pub use tokens::StringCodes;
 pub use truth::{Truth, TruthReader};
 
 use crate::error::{Error, Fault, Result};
-use crate::rank::Key;
 
 /// Rows per block: the blocks of all of a kernel's columns fit in the first-level cache.
 pub const BLOCK: usize = 256;
@@ -86,7 +87,9 @@ macro_rules! convert {
         let mut accepted = true;
         $column.pieces($start, $out, |chunk, at, out| {
             let numbers = $column.numbers(chunk)?;
-            accepted &= with_scalar!(numbers.dtype, T => numbers.map(at, out, |$value: T| $converted));
+            accepted &= with_scalar!(numbers.dtype, T => {
+                numbers.map(at, out, |$value: T| $converted)
+            });
             Ok(())
         })?;
         accepted
@@ -185,7 +188,9 @@ impl<'a> Column<'a> {
     ) -> Result<()> {
         for chunk in &self.chunks[chunk_at(self.chunks, start)..] {
             let (piece, rest) = out.split_at_mut(out.len().min(chunk.cells.end - start));
-            read(chunk, start - chunk.cells.start, piece)?;
+            if !piece.is_empty() {
+                read(chunk, start - chunk.cells.start, piece)?;
+            }
             if rest.is_empty() {
                 break;
             }
@@ -202,6 +207,7 @@ impl<'a> Column<'a> {
 
     /// Numbers from 0 to 1.
     pub fn probabilities(&self, start: usize, out: &mut [f64]) -> Result<()> {
+        #[expect(clippy::manual_range_contains, reason = "a short circuit would not vectorise")]
         let is_probability = |value: f64| (value >= 0.0) & (value <= 1.0);
         let fine =
             convert!(self, start, out, |value| (value.to_f64(), is_probability(value.to_f64())));
@@ -236,6 +242,16 @@ impl<'a> Column<'a> {
             }
             Ok(())
         })
+    }
+
+    /// For loading the cells from `start` on while a kernel is busy with earlier ones.
+    pub fn upcoming(&self, start: usize) -> Upcoming {
+        match self.chunks.get(chunk_at(self.chunks, start)) {
+            Some(Chunk { cells, data: Data::Numbers(numbers) }) => {
+                numbers.grid.upcoming(start - cells.start)
+            }
+            _ => Upcoming::NOTHING,
+        }
     }
 
     /// The key of one cell, unchecked.

@@ -30,8 +30,9 @@ unsafe impl Sync for Grid<'_> {}
 impl<'a> Grid<'a> {
     /// # Safety
     /// For every row and column within `shape`, the `cell_size` bytes at their offset by `strides`
-    /// must stay readable for `'a`. Others may write to them: kernels copy a value before they
-    /// check it, and index with checks.
+    /// must stay readable for `'a`. Python code can write to them meanwhile, which Rust formally
+    /// forbids and no binding can prevent. Kernels keep that harmless: they check a copy of each
+    /// value, and index with bounds checks.
     pub unsafe fn new(
         start: *const u8,
         [rows, width]: [usize; 2],
@@ -69,6 +70,16 @@ impl<'a> Grid<'a> {
             if self.width == 1 { (index, 0) } else { (index / self.width, index % self.width) };
         // SAFETY: the assertion keeps the cell within the shape promised to `new`.
         unsafe { std::slice::from_raw_parts(self.address(row, column), self.cell_size) }
+    }
+
+    pub fn upcoming(&self, start: usize) -> Upcoming {
+        match self.row_stride == (self.width * self.cell_size) as isize {
+            true => Upcoming {
+                start: self.start.wrapping_add(start * self.cell_size),
+                cell_size: self.cell_size,
+            },
+            false => Upcoming::NOTHING,
+        }
     }
 
     /// A vector of UTF-32 cells as a matrix of their characters.
@@ -117,6 +128,23 @@ impl<'a> Grid<'a> {
             cells.zip(row..).for_each(|(value, row)| *value = read(self.address(row, column)));
             (row, column) = if column + 1 == self.width { (row + 1, 0) } else { (row, column + 1) };
         }
+    }
+}
+
+/// Cells that will be read next. Reading asks for memory as it goes, but a long computation
+/// between two reads would leave the memory idle.
+#[derive(Clone, Copy)]
+pub struct Upcoming {
+    start: *const u8,
+    cell_size: usize,
+}
+
+impl Upcoming {
+    pub const NOTHING: Self = Self { start: std::ptr::null(), cell_size: 0 };
+
+    #[inline(always)]
+    pub fn fetch(self, first: usize, cells: usize) {
+        prefetch(self.start.wrapping_add(first * self.cell_size), cells * self.cell_size);
     }
 }
 

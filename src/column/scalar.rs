@@ -178,7 +178,8 @@ macro_rules! floats {
                 let value = self.to_f64();
                 let shifted = value + SHIFT;
                 let exact = (shifted - SHIFT == value) & (value.abs() < (1u64 << 51) as f64);
-                if exact { shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i64 } else { NOT_SMALL }
+                let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i64;
+                if exact { whole } else { NOT_SMALL }
             }
             fn nearest(whole: i64) -> Self {
                 $nearest(whole as f64)

@@ -62,7 +62,7 @@ impl<'a> Indicators<'a> {
         self.rows.div_ceil(tasks.max(1))
     }
 
-    /// Four runs of one count per label: hits, misses, false alarms and the rows with none of these.
+    /// Four runs of one count per label: hits, misses, false alarms and the remaining rows.
     pub fn per_label<W: Weight>(&self) -> Result<Vec<W::Count>> {
         let tasks = pool::spans(0..self.rows, self.task_rows());
         let parts = pool::map(tasks, Reader::default, |reader, rows| {

@@ -272,7 +272,7 @@ impl<'a> Rows<'a> {
                 Text::LargeOffsets(ends, self.bytes(2, len.try_into().ok()?)?)
             }
             "vu" => {
-                // After the validity and the views come the buffers of text, then one of their sizes.
+                // After the validity and the views come the buffers of text, then their sizes.
                 let count = self.array.num_buffers().checked_sub(3)?;
                 let sizes =
                     self.buffer(2 + count, count)?.iter().map(|&size| i64::from_ne_bytes(size));

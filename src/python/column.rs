@@ -91,7 +91,7 @@ impl Column {
 fn value_type(chunk: &Chunk) -> Option<Dtype> {
     match &chunk.data {
         Data::Numbers(numbers) => Some(numbers.dtype),
-        Data::Labels([Label::Whole(_), ..]) => Some(Dtype::I64),
+
         Data::Coded { values, .. } => values.first().and_then(value_type),
         _ => None,
     }
@@ -180,7 +180,9 @@ impl Column {
         let column = column::Column { name, ..self.view() };
         let words = super::run(py, self.__len__(), || {
             let mut words = memory::zeroed::<u64>((self.__len__() * dtype.size()).div_ceil(8))?;
-            with_scalar!(dtype, T => column.values::<T>(0, &mut bytemuck::cast_slice_mut(&mut words)[..self.__len__()]))?;
+            let bytes: &mut [u8] =
+                &mut bytemuck::cast_slice_mut(&mut words)[..self.__len__() * dtype.size()];
+            with_scalar!(dtype, T => column.values::<T>(0, bytemuck::cast_slice_mut(bytes)))?;
             Ok(words)
         })?;
         Ok(output::vector(py, words))

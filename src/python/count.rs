@@ -93,7 +93,8 @@ pub fn count_cells<'py>(
 ) -> PyResult<(Classes<'py>, Object<'py>, Object<'py>, Object<'py>)> {
     let input = labelled(&truth, &predicted, &weight, names);
     with_weight!(weight, W => {
-        let Counted { classes, counts: cells } = run(py, input.truth.cells(), || input.cells::<W>())?;
+        let counted = run(py, input.truth.cells(), || input.cells::<W>())?;
+        let Counted { classes, counts: cells } = counted;
         let rows = output::vector(py, memory::collect(cells.iter().map(|cell| cell.0))?);
         let columns = output::vector(py, memory::collect(cells.iter().map(|cell| cell.1))?);
         let counts = output::vector(py, memory::collect(cells.iter().map(|cell| cell.2))?);
@@ -150,7 +151,10 @@ pub fn count_per_label<'py>(
     weight: Option<Input>,
 ) -> PyResult<Object<'py>> {
     let input = indicators(&truth, &predicted, width, &weight)?;
-    with_weight!(weight, W => Ok(output::array(py, run(py, input.work, || input.per_label::<W>())?, (4, input.width))))
+    with_weight!(weight, W => {
+        let counts = run(py, input.work, || input.per_label::<W>())?;
+        Ok(output::array(py, counts, (4, input.width)))
+    })
 }
 
 #[pyfunction]
@@ -175,7 +179,7 @@ pub fn count_row_outcomes<'py>(
     let input = indicators(&truth, &predicted, width, &weight)?;
     with_weight!(weight, W => {
         let found = run(py, input.work, || input.row_outcomes::<W>())?;
-        let outcomes = output::rows(py, memory::collect(found.iter().map(|(outcome, _)| *outcome))?);
+        let outcomes = output::rows(py, memory::collect(found.iter().map(|found| found.0))?);
         Ok((outcomes, output::vector(py, memory::collect(found.iter().map(|(_, count)| *count))?)))
     })
 }

@@ -1,6 +1,7 @@
 //! Decodes lists and object arrays once, so that kernels need no interpreter.
 
 use numpy::{IntoPyArray, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, ffi};
@@ -17,15 +18,16 @@ const POLL_OBJECTS: usize = 1 << 16;
 
 /// Text as a categorical `Column`, or bools, 64-bit integers or floats as an array.
 ///
-/// `parts` yields lists, tuples or 1-D object arrays that hold `len` objects in all. If they are not
-/// all of one of those kinds, the result is the first row that differs, for Python to look into.
+/// `parts` yields lists, tuples or 1-D object arrays that hold `len` objects in all. If they are
+/// not all of one of those kinds, the result is the first row that differs.
 #[pyfunction]
 pub fn decode_objects<'py>(parts: &Object<'py>, len: usize) -> PyResult<Object<'py>> {
     let (py, mut decoder) = (parts.py(), Decoder { expected: len, ..Decoder::default() });
     for part in parts.try_iter()? {
         let part = part?;
         let complete = if let Ok(list) = part.cast::<PyList>() {
-            // SAFETY: `PyList_GetItem` checks the index, and gives null or an object that the list holds.
+            // The safe iterator counts references and rereads the length, which doubles the time.
+            // SAFETY: `PyList_GetItem` checks the index, and gives null or an item of the list.
             let item = |index: usize| unsafe {
                 Borrowed::from_ptr_or_opt(py, ffi::PyList_GetItem(list.as_ptr(), index as isize))
             };
@@ -34,16 +36,19 @@ pub fn decode_objects<'py>(parts: &Object<'py>, len: usize) -> PyResult<Object<'
             decoder.extend(tuple.iter_borrowed().map(Some))?
         } else {
             let array = part.cast::<PyUntypedArray>()?;
+            if array.dtype().kind() != b'O' {
+                return Err(PyTypeError::new_err("only arrays of objects need decoding"));
+            }
             let (cells, _) = grid(array.as_borrowed())?;
             let object = |index| {
                 let address = bytemuck::pod_read_unaligned::<usize>(cells.bytes(index));
-                // SAFETY: the dtype is checked below, and a cell of an object array is null or a
+                // SAFETY: the dtype was checked above, and a cell of an object array is null or a
                 // reference that the array holds.
                 unsafe {
                     Borrowed::from_ptr_or_opt(py, std::ptr::with_exposed_provenance_mut(address))
                 }
             };
-            array.dtype().kind() == b'O' && decoder.extend((0..cells.cells()).map(object))?
+            decoder.extend((0..cells.cells()).map(object))?
         };
         if let Some(error) = PyErr::take(py) {
             return Err(error);

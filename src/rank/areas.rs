@@ -4,12 +4,12 @@ use std::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
 
-use super::index::Index;
-use super::item::{Item, Key, Scored, Sides, Source};
+use super::index::{Index, Locator};
+use super::item::{Item, Scored, Sides, Source};
 use super::partition::{Partition, total_weight};
 use super::sweep::{Areas, PairCount, Sweep, Wanted};
 use super::table::{Order, Table};
-use crate::column::BLOCK;
+use crate::column::{BLOCK, Key};
 use crate::error::Result;
 use crate::sum::{Count, Weight, add_to_cells};
 use crate::{memory, pool};
@@ -39,10 +39,19 @@ impl Scored<'_> {
         } else if self.weights.is_some() {
             areas::<u64, f64, C>(self, wanted, context)
         } else if self.scores.dtype()?.size() <= size_of::<u32>() {
-            areas::<u32, (), C>(self, wanted, context)
+            self.unweighted_areas::<u32, C>(wanted, context)
         } else {
-            areas::<u64, (), C>(self, wanted, context)
+            self.unweighted_areas::<u64, C>(wanted, context)
         }
+    }
+
+    fn unweighted_areas<K: Key, C: PairCount>(
+        &self,
+        wanted: Wanted,
+        context: Option<Context<C>>,
+    ) -> Result<Areas<C>> {
+        self.rare_areas::<K, C>(wanted, context)?
+            .map_or_else(|| areas::<K, (), C>(self, wanted, context), Ok)
     }
 }
 
@@ -83,13 +92,14 @@ fn sorts_positives(rows: Sides<usize>, wanted: Wanted) -> bool {
 /// One thread's buffers for finishing buckets.
 pub struct Finisher<K, W: Weight> {
     index: Index<K, W>,
+    locator: Locator,
     /// Per sorted key, the weight of the other class just before it and tied with it.
     between: Vec<[W::Count; 2]>,
 }
 
 impl<K, W: Weight> Default for Finisher<K, W> {
     fn default() -> Self {
-        Self { index: Index::default(), between: Vec::new() }
+        Self { index: Index::default(), locator: Locator::default(), between: Vec::new() }
     }
 }
 
@@ -119,44 +129,54 @@ impl<K: Key, W: Weight> Finisher<K, W> {
         let between = memory::scratch(&mut self.between, to_sort.len() + 1)?;
         between.fill(Zeroable::zeroed());
         for block in others.flat_map(|run| run.chunks(BLOCK)) {
-            let places = self.index.locate(block);
+            let places = self.locator.locate(&self.index, block, |item| item.key);
             add_to_cells(between.as_flattened_mut(), places, block, |item| item.weight.count());
         }
         Ok(())
     }
 
     fn sweep<C: PairCount>(&self, sweep: Sweep<C>, sorted_positives: bool) -> Areas<C> {
-        match (sorted_positives, sweep.wants_only_pairs()) {
-            (true, true) => self.sweep_as::<C, true, true>(sweep),
-            (true, false) => self.sweep_as::<C, true, false>(sweep),
-            (false, true) => self.sweep_as::<C, false, true>(sweep),
-            (false, false) => self.sweep_as::<C, false, false>(sweep),
-        }
+        sweep_sorted(self.index.sorted(), &self.between, sweep, sorted_positives)
     }
+}
 
-    #[inline(never)]
-    fn sweep_as<C: PairCount, const POSITIVES: bool, const ONLY_PAIRS: bool>(
-        &self,
-        sweep: Sweep<C>,
-    ) -> Areas<C> {
-        let mut sweep = if ONLY_PAIRS { sweep.only_pairs() } else { sweep };
-        let sides =
-            |own, other| if POSITIVES { Sides::new(own, other) } else { Sides::new(other, own) };
-        let sorted = self.index.sorted();
-        let between = &self.between[..=sorted.len()];
-        // Tied keys are passed at the last of them. Steps of nothing stand in for a branch.
-        let (mut own, mut tied) = Zeroable::zeroed();
-        for (index, (item, &[before, tied_here])) in sorted.iter().zip(between).enumerate() {
-            let run: [W::Count; 2] = [item.weight.count() + own, tied_here + tied];
-            let ends_run = sorted.get(index + 1).is_none_or(|next| next.key != item.key);
-            let [passed, passed_tied] =
-                run.map(|sum| select_unpredictable(ends_run, sum, Zeroable::zeroed()));
-            [own, tied] = run.map(|sum| select_unpredictable(ends_run, Zeroable::zeroed(), sum));
-            sweep.step(sides(C::zeroed(), before.cast()));
-            sweep.step(sides(passed.cast(), passed_tied.cast()));
-        }
-        let [after, at_largest_key] = between[sorted.len()];
-        sweep.step(sides(C::zeroed(), (after + at_largest_key).cast()));
-        sweep.areas
+/// Passes one sorted class, with the weight of the other before and tied with each of its keys.
+pub fn sweep_sorted<K: Key, W: Weight, C: PairCount>(
+    sorted: &[Item<K, W>],
+    between: &[[W::Count; 2]],
+    sweep: Sweep<C>,
+    sorted_positives: bool,
+) -> Areas<C> {
+    match (sorted_positives, sweep.wants_only_pairs()) {
+        (true, true) => sweep_as::<K, W, C, true, true>(sorted, between, sweep),
+        (true, false) => sweep_as::<K, W, C, true, false>(sorted, between, sweep),
+        (false, true) => sweep_as::<K, W, C, false, true>(sorted, between, sweep),
+        (false, false) => sweep_as::<K, W, C, false, false>(sorted, between, sweep),
     }
+}
+
+#[inline(never)]
+fn sweep_as<K: Key, W: Weight, C: PairCount, const POSITIVES: bool, const ONLY_PAIRS: bool>(
+    sorted: &[Item<K, W>],
+    between: &[[W::Count; 2]],
+    sweep: Sweep<C>,
+) -> Areas<C> {
+    let mut sweep = if ONLY_PAIRS { sweep.only_pairs() } else { sweep };
+    let sides =
+        |own, other| if POSITIVES { Sides::new(own, other) } else { Sides::new(other, own) };
+
+    // Tied keys are passed at the last of them. Steps of nothing stand in for a branch.
+    let (mut own, mut tied) = Zeroable::zeroed();
+    for (index, (item, &[before, tied_here])) in sorted.iter().zip(between).enumerate() {
+        let run: [W::Count; 2] = [item.weight.count() + own, tied_here + tied];
+        let ends_run = sorted.get(index + 1).is_none_or(|next| next.key != item.key);
+        let [passed, passed_tied] =
+            run.map(|sum| select_unpredictable(ends_run, sum, Zeroable::zeroed()));
+        [own, tied] = run.map(|sum| select_unpredictable(ends_run, Zeroable::zeroed(), sum));
+        sweep.step(sides(C::zeroed(), before.cast()));
+        sweep.step(sides(passed.cast(), passed_tied.cast()));
+    }
+    let [after, at_largest_key] = between[sorted.len()];
+    sweep.step(sides(C::zeroed(), (after + at_largest_key).cast()));
+    sweep.areas
 }

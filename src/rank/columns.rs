@@ -3,7 +3,7 @@
 use super::item::Scored;
 use super::partition::MOST_UNSPLIT_ROWS;
 use super::sweep::{AreaFloats, Wanted};
-use crate::column::{BLOCK, Chunk, Column, Label, Scalar, Truth, with_scalar};
+use crate::column::{BLOCK, Chunk, Column, Dtype, Label, Scalar, Truth, with_scalar};
 use crate::error::Result;
 use crate::simd::CACHE_LINE;
 use crate::{memory, pool};
@@ -41,10 +41,17 @@ pub fn for_each_column<R: Send>(
         let stride = (rows * dtype.size()).div_ceil(size_of::<u64>());
         let words = memory::scratch::<u64>(words, band.len() * stride)?;
         with_scalar!(dtype, T => copy_columns::<T>(scores, band.start, words.chunks_mut(stride)))?;
-        let copies = band.zip(words.chunks(stride));
-        copies.map(|(index, words)| run(index, &[with_scalar!(dtype, T => Chunk::from_slice::<T>(&bytemuck::cast_slice(words)[..rows], dtype))])).collect::<Result<Vec<R>>>()
+        let run_copy = |(index, words): (usize, &[u64])| {
+            let bytes = &bytemuck::cast_slice(words)[..rows * dtype.size()];
+            run(index, &[chunk_of(bytes, dtype)])
+        };
+        band.zip(words.chunks(stride)).map(run_copy).collect::<Result<Vec<R>>>()
     })?;
     Ok(bands.into_iter().flatten().collect())
+}
+
+fn chunk_of(bytes: &[u8], dtype: Dtype) -> Chunk<'_> {
+    with_scalar!(dtype, T => Chunk::from_slice::<T>(bytemuck::cast_slice(bytes), dtype))
 }
 
 fn copy_columns<'a, T: Scalar>(

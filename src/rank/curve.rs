@@ -68,7 +68,7 @@ impl Scored<'_> {
                     .map_or(Sides::new(f64::NAN, f64::NAN), |next| table.weight(next.levels.start));
                 let before = above;
                 above = above + segment.weight;
-                // The highest score stays, except where the infinite threshold precedes the thinning.
+                // The highest score stays, except in DET, whose infinite threshold counts as first.
                 (segment.levels.clone(), before, index == 0 && shape != Shape::Det, next_step)
             })
             .collect();

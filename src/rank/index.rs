@@ -1,12 +1,10 @@
 //! Sorts one class of a bucket in cache, and finds where any other key falls among it.
 
-use fearless_simd::{Simd, prelude::*, u32x16};
-
-use super::item::{Item, Key, Tag, WINDOW};
-use crate::column::BLOCK;
+use super::item::{Item, Tag};
+use crate::column::{BLOCK, Key, WINDOW};
 use crate::error::Result;
 use crate::memory;
-use crate::simd::{for_each_row, look_up, vectorized};
+use crate::simd::{for_each_row, look_up, running_totals, vectorized};
 use crate::sum::{Weight, add_to_cells};
 
 /// Between this many slots per key and twice as many. Most slots then hold one key or none.
@@ -38,23 +36,12 @@ pub struct Index<K, W, T = ()> {
     /// Where each slot starts, then `len`. `build` doubles these, and adds 1 where a slot has keys.
     starts: Vec<u32>,
     slot_of_item: Vec<u32>,
-    places: [u32; BLOCK],
-    unsettled: [u16; BLOCK],
 }
 
 impl<K, W, T> Default for Index<K, W, T> {
     fn default() -> Self {
         let (items, keys, slots, starts, slot_of_item) = Default::default();
-        Self {
-            len: 0,
-            items,
-            keys,
-            slots,
-            starts,
-            slot_of_item,
-            places: [0; BLOCK],
-            unsettled: [0; BLOCK],
-        }
+        Self { len: 0, items, keys, slots, starts, slot_of_item }
     }
 }
 
@@ -124,7 +111,7 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         Ok(sorted)
     }
 
-    /// Sorts, and gets ready to `locate` this many rows. The more there are, the more slots pay off.
+    /// Sorts, and gets ready to `locate` this many rows. More of them are worth more slots.
     pub fn build(&mut self, unsorted: &[Item<K, W, T>], others: usize) -> Result<()> {
         self.sort_into_slots(unsorted, others)?;
         let (keys, padding) =
@@ -138,16 +125,36 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         starts[starts.len() - 1] *= 2;
         Ok(())
     }
+}
 
+/// One thread's room for finding keys in an index.
+pub struct Locator {
+    places: [u32; BLOCK],
+    unsettled: [u16; BLOCK],
+}
+
+impl Default for Locator {
+    fn default() -> Self {
+        Self { places: [0; BLOCK], unsettled: [0; BLOCK] }
+    }
+}
+
+impl Locator {
     /// Finds where up to `BLOCK` other rows fall, as twice the number of smaller keys, plus 1 if
     /// one is equal. The largest possible key counts as equal to the padding.
     #[inline(never)]
-    pub fn locate(&mut self, others: &[Item<K, W, T>]) -> &[u32] {
-        let (slots, starts, keys) = (self.slots, &self.starts[..], &self.keys[..self.len + WINDOW]);
+    pub fn locate<K: Key, W, T, I>(
+        &mut self,
+        index: &Index<K, W, T>,
+        others: &[I],
+        key: impl Fn(&I) -> K,
+    ) -> &[u32] {
+        let (slots, starts, keys) =
+            (index.slots, &index.starts[..], &index.keys[..index.len + WINDOW]);
         let (places, unsettled) = (&mut self.places[..others.len()], &mut self.unsettled);
         vectorized!(|simd| {
             for (place, item) in places.iter_mut().zip(others) {
-                *place = slots.of(item.key);
+                *place = slots.of(key(item));
             }
             look_up(places, starts);
             if slots.shift == 0 {
@@ -167,9 +174,9 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
             for_each_row(
                 len,
                 #[inline(always)]
-                |index| {
-                    let row = usize::from(unsettled[index]);
-                    let (place, key) = (&mut places[row], others[row].key);
+                |listed| {
+                    let row = usize::from(unsettled[listed]);
+                    let (place, key) = (&mut places[row], key(&others[row]));
                     let start = *place as usize / 2;
                     let Some(window) = keys[start..].first_chunk() else {
                         unreachable!("keys are padded")
@@ -200,7 +207,7 @@ fn search<K: Key>(keys: &[K], slot: std::ops::Range<usize>, key: K) -> u32 {
 fn insertion_sort<K: Key, W: Weight, T: Tag>(items: &mut [Item<K, W, T>]) {
     let Some(mut largest) = items.first().copied() else { return };
     for next in 1..items.len() {
-        // Most strays are one place off, and swapping those without a branch spares a misprediction.
+        // Most strays are one place off, and those are swapped without a branch.
         let item = items[next];
         let smaller;
         (smaller, largest) = std::hint::select_unpredictable(
@@ -215,27 +222,4 @@ fn insertion_sort<K: Key, W: Weight, T: Tag>(items: &mut [Item<K, W, T>]) {
         }
         (items[place], items[next]) = (smaller, largest);
     }
-}
-
-/// Replaces each count by the sum up to and including it. Returns the largest count.
-#[inline(always)]
-pub fn running_totals<S: Simd>(simd: S, counts: &mut [u32]) -> u32 {
-    let (groups, rest) = counts.as_chunks_mut::<16>();
-    let (mut total, mut largest) = (0, u32x16::splat(simd, 0));
-    for group in groups {
-        let mut sums = u32x16::from_slice(simd, group);
-        largest = largest.max(sums);
-        sums += sums.shift_elements_right::<1>(0);
-        sums += sums.shift_elements_right::<2>(0);
-        sums += sums.shift_elements_right::<4>(0);
-        sums += sums.shift_elements_right::<8>(0);
-        (sums + total).store_slice(group);
-        total += sums[15];
-    }
-    rest.iter_mut().fold(largest.reduce_max(), |largest, count| {
-        let own = *count;
-        total += own;
-        *count = total;
-        largest.max(own)
-    })
 }

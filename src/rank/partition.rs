@@ -5,12 +5,11 @@
 
 use bytemuck::Zeroable;
 
-use super::index::running_totals;
-use super::item::{Block, Item, Key, Reader, Sides, Source, Tag};
+use super::item::{Block, Item, Reader, Sides, Source, Tag};
 use super::splitters::Splitters;
-use crate::column::BLOCK;
+use crate::column::{BLOCK, Key};
 use crate::error::Result;
-use crate::simd::{CACHE_LINE, for_each_row, prefetch, vectorized};
+use crate::simd::{CACHE_LINE, for_each_row, prefetch, running_totals, vectorized};
 use crate::sum::{Count, Weight, add_to_cells, sum_pairs};
 use crate::{memory, pool};
 
@@ -29,12 +28,14 @@ const RUNS_AHEAD: usize = 2;
 pub struct Partition<K, W: Weight, T = ()> {
     items: Vec<Item<K, W, T>>,
     chunk_rows: usize,
-    /// Per chunk, where each bucket's positives and then negatives start, and where the last end, twice.
+    /// Per chunk, where each bucket's positives and then negatives start; then its length, twice.
     starts: Vec<u32>,
     splitters: Option<Splitters>,
     pub buckets: Vec<Bucket<W::Count>>,
     pub has_negative_weight: bool,
 }
+
+type Classes<'a, I> = Sides<&'a [I]>;
 
 #[derive(Clone, Copy, Zeroable)]
 pub struct Bucket<C> {
@@ -119,7 +120,7 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         &'s self,
         bucket: usize,
         buffers: &'s mut Sides<Vec<Item<K, W, T>>>,
-    ) -> Result<Sides<&'s [Item<K, W, T>]>> {
+    ) -> Result<Classes<'s, Item<K, W, T>>> {
         let [positive, negative] = [true, false].map(|positive| self.runs(bucket, positive));
         Ok(Sides::new(
             positive.gather(&mut buffers.positive)?,
@@ -144,7 +145,7 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
 
 /// Whether a quarter of a small sample falls within a sliver of its range, as logits of both signs
 /// do. Equal slices of that range would be crowded.
-fn is_lumpy<K, W, T>(source: &dyn Source<K, W, T>) -> bool {
+pub fn is_lumpy<K, W, T>(source: &dyn Source<K, W, T>) -> bool {
     let mut keys: [u64; 16] =
         std::array::from_fn(|index| source.key(index * (source.rows() - 1) / 15));
     keys.sort_unstable();

@@ -1,10 +1,10 @@
 //! Where single rows stand in the ranking. Weights play no part here.
 //!
-//! A row's placement among a class is twice the rows of that class above it, plus those tied with it.
+//! A row's placement among a class is twice the rows of that class above it, plus the tied ones.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::index::Index;
+use super::index::{Index, Locator};
 use super::item::{Item, Scored, Sides};
 use super::partition::Partition;
 use crate::column::{BLOCK, Scalar, with_scalar};
@@ -57,8 +57,25 @@ impl Scored<'_> {
         let buckets = 0..partition.buckets.len();
         let (_, states) =
             pool::run(usize::MAX, buckets, new_state, |(sink, buffer, placer), bucket| {
-                let (rows, above) = (partition.gather(bucket, buffer)?, before[bucket]);
-                let mut visit = |tag, placement| visit(sink, tag, placement);
+                let (above, mut visit) =
+                    (before[bucket], |tag, placement| visit(sink, tag, placement));
+                if partition.only_key(bucket).is_some() {
+                    let tied = above + above + partition.buckets[bucket].weight;
+                    let of_positives =
+                        if among == Among::Opposite { tied.negative } else { tied.positive };
+                    let classes = [(false, tied.positive), (true, of_positives)];
+                    for (positive, placement) in
+                        classes.into_iter().take(if among == Among::NegativesOnly { 1 } else { 2 })
+                    {
+                        partition
+                            .runs(bucket, positive)
+                            .iter()
+                            .flatten()
+                            .for_each(|item| visit(item.tag as usize, placement));
+                    }
+                    return Ok(());
+                }
+                let rows = partition.gather(bucket, buffer)?;
                 placer.build(rows.positive, rows.negative.len(), above.positive)?;
                 placer.place(rows.negative, &mut visit);
                 if among == Among::Opposite {
@@ -80,14 +97,23 @@ impl Scored<'_> {
         let last = starts[partition.buckets.len()] - 1;
         let bucket_of = |rank: &u64| starts.partition_point(|&start| start <= last.min(*rank)) - 1;
         let tasks: Vec<_> = ranks.chunk_by(|a, b| bucket_of(a) == bucket_of(b)).collect();
-        let new_state = || (Sides::default(), Index::default());
-        let found = pool::map(tasks.into_iter(), new_state, |(buffer, index), ranks| {
+        let score = |key: u64| with_scalar!(dtype, T => T::from_key(key).to_f64());
+        let found = pool::map(tasks.into_iter(), Index::default, |index, ranks| {
             let bucket = bucket_of(&ranks[0]);
-            let rows = partition.gather(bucket, buffer)?;
-            let sorted = index.sort(&[rows.positive, rows.negative].concat())?;
-            let key = |rank: &u64| sorted[(last.min(*rank) - starts[bucket]) as usize].key;
+            if let Some(key) = partition.only_key(bucket) {
+                return memory::filled(ranks.len(), score(key));
+            }
+            let mut rows = Vec::new();
+            memory::reserve(&mut rows, partition.buckets[bucket].len())?;
+            [true, false]
+                .iter()
+                .flat_map(|&positive| partition.runs(bucket, positive).iter())
+                .for_each(|run| rows.extend_from_slice(run));
+            let sorted = index.sort(&rows)?;
             memory::collect(
-                ranks.iter().map(|rank| with_scalar!(dtype, T => T::from_key(key(rank)).to_f64())),
+                ranks
+                    .iter()
+                    .map(|rank| score(sorted[(last.min(*rank) - starts[bucket]) as usize].key)),
             )
         })?;
         Ok(found.concat())
@@ -100,6 +126,7 @@ struct Placer {
     /// For each sorted key, the number that are tied with it from there on.
     ties: Vec<u32>,
     above: u64,
+    locator: Locator,
 }
 
 impl Placer {
@@ -118,7 +145,9 @@ impl Placer {
 
     fn place(&mut self, rows: &[Tagged], visit: &mut impl FnMut(usize, u64)) {
         for block in rows.chunks(BLOCK) {
-            for (item, &place) in block.iter().zip(self.index.locate(block)) {
+            for (item, &place) in
+                block.iter().zip(self.locator.locate(&self.index, block, |item| item.key))
+            {
                 let tied = self.ties[place as usize / 2] * (place & 1);
                 visit(item.tag as usize, 2 * self.above + u64::from((place & !1) + tied));
             }

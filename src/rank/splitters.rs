@@ -2,11 +2,11 @@
 
 use crate::error::Result;
 use crate::memory;
-use crate::simd::{look_up, vectorized};
+use crate::simd::{look_up, running_totals, vectorized};
 
 /// Sampled rows per bucket: sizes then vary by about a quarter.
 const OVERSAMPLING: usize = 16;
-/// Cells of the look-up table per bucket. The top bits of a float are badly skewed, so most are wasted.
+/// Cells of the look-up table per bucket. A float's top bits are skewed, so most go unused.
 const CELLS_PER_BUCKET: usize = 64;
 const MOST_CELLS: usize = 1 << 16;
 
@@ -66,7 +66,7 @@ impl Splitters {
             crowd = (cell, if crowd.0 == cell { crowd.1 } else { 0 } + usize::from(inside));
             most_inside = most_inside.max(crowd.1);
         }
-        vectorized!(|simd| super::index::running_totals(simd, &mut table));
+        vectorized!(|simd| running_totals(simd, &mut table));
         let steps = usize::BITS - most_inside.leading_zeros();
         memory::reserve(&mut keys, 1 << steps)?;
         keys.resize(len + (1 << steps), u64::MAX);

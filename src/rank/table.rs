@@ -6,13 +6,13 @@ use bytemuck::Zeroable;
 
 use super::areas::Context;
 use super::index::Index;
-use super::item::{Item, Key, Scored, Sides};
+use super::item::{Item, Scored, Sides};
 use super::partition::Partition;
 use super::sweep::{Areas, PairCount, Sweep, Wanted};
-use crate::column::BLOCK;
+use crate::column::{BLOCK, Key};
 use crate::error::Result;
 use crate::simd::vectorized;
-use crate::sum::{Count, Weight, add_to_cells};
+use crate::sum::{Count, Weight, add_tables, add_to_cells};
 use crate::{memory, pool};
 
 /// Scores whose rows all weigh 0 are left out. Counts are floats, which hold any number of rows
@@ -68,7 +68,7 @@ impl Levels<'_> {
 }
 
 impl Scored<'_> {
-    pub fn table(&self, order: Order) -> Result<Table> {
+    pub(super) fn table(&self, order: Order) -> Result<Table> {
         if let Some(table) = self.histogram(order)? {
             Ok(table)
         } else if self.weights.is_some() {
@@ -107,12 +107,7 @@ impl Scored<'_> {
                 Ok(())
             },
         )?;
-        let mut tables =
-            states.into_iter().map(|(_, counts)| counts).filter(|counts| !counts.is_empty());
-        let mut counts = tables.next().unwrap_or_default();
-        tables.for_each(|other| {
-            counts.iter_mut().zip(other).for_each(|(total, count)| *total += count)
-        });
+        let counts = add_tables(states.into_iter().map(|(_, counts)| counts));
         let occupied = || {
             counts
                 .as_chunks()

@@ -4,7 +4,7 @@ use crate::column::{BLOCK, Column, Scalar};
 use crate::error::Result;
 use crate::rank::{Scored, Splitters};
 use crate::simd::for_each_row;
-use crate::sum::Weight;
+use crate::sum::{Weight, add_tables};
 use crate::{memory, pool};
 
 /// The weight of a bin's rows, of its positives, and of its probabilities.
@@ -43,15 +43,7 @@ pub fn bins(scored: &Scored, edges: &[f64]) -> Result<Vec<Bin>> {
             Ok(bins)
         },
     )?;
-    let mut totals = memory::zeroed::<Bin>(len)?;
-    for part in parts {
-        totals
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(part.as_flattened())
-            .for_each(|(total, sum)| *total += sum);
-    }
-    Ok(totals)
+    Ok(add_tables(parts.into_iter().map(Vec::into_flattened)).as_chunks().0.into())
 }
 
 /// Keys fall as probabilities rise, so the edges come in reverse.

@@ -6,10 +6,9 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::ln::ln;
 use super::{Reduction, RowSums, Scorer};
-use crate::column::{BLOCK, Column, Truth};
+use crate::column::{BLOCK, Column, Key, Truth, Upcoming};
 use crate::error::Result;
 use crate::memory;
-use crate::rank::Key;
 use crate::simd::{padded, vectorized};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,11 +70,19 @@ impl Classified<'_> {
                 }
                 _ => self.scores.floats(start, values)?,
             }
+            const STEP: usize = 64;
+            let upcoming =
+                [self.truth.column, self.scores].map(|column| column.upcoming(start + 3 * BLOCK));
             macro_rules! each_row {
                 (|$score:ident, $positive:ident| $value:expr) => {
-                    vectorized!(for (value, &flag) in values.iter_mut().zip(&positive) {
-                        let ($score, $positive) = (*value, flag != 0);
-                        *value = $value;
+                    vectorized!(for (step, (values, flags)) in
+                        values.chunks_mut(STEP).zip(positive.chunks(STEP)).enumerate()
+                    {
+                        upcoming.iter().for_each(|column| column.fetch(step * STEP, STEP));
+                        for (value, &flag) in values.iter_mut().zip(flags) {
+                            let ($score, $positive) = (*value, flag != 0);
+                            *value = $value;
+                        }
                     })
                 };
             }
@@ -113,7 +120,7 @@ impl Classified<'_> {
                 truth.codes(start, codes)?;
             }
             self.scores.probabilities(start * width, cells)?;
-            row_sums(cells, values);
+            row_sums(cells, values, self.scores.upcoming(start * width + cells.len() + BLOCK));
             if vectorized!(
                 values.iter().fold(false, |found, sum| found | ((sum - 1.0).abs() > tolerance))
             ) {
@@ -145,7 +152,7 @@ impl Classified<'_> {
                     });
                 }
             }
-            row_sums(cells, values);
+            row_sums(cells, values, Upcoming::NOTHING);
             Ok(())
         })
     }
@@ -209,13 +216,14 @@ fn hinge(margin: f64) -> f64 {
     if margin < 1.0 { 1.0 - margin } else { 0.0 }
 }
 
-fn row_sums(cells: &[f64], sums: &mut [f64]) {
+fn row_sums(cells: &[f64], sums: &mut [f64], upcoming: Upcoming) {
     const LANES: usize = 8;
     let width = cells.len() / sums.len();
     let (whole, last) = (width / LANES * LANES, width % LANES);
     vectorized!(|simd| {
         let in_row = f64x8::from_fn(simd, |lane| if lane < last { 1.0 } else { 0.0 });
         for (row, total) in sums.iter_mut().enumerate() {
+            upcoming.fetch(row * width, width.min(4 * LANES));
             let (body, rest) = cells[row * width..].split_at(whole);
             // The last vector runs on into the next row, whose cells are finite and get weight 0.
             let mut lanes = in_row * f64x8::from_slice(simd, &padded::<_, LANES>(rest));
@@ -234,7 +242,7 @@ pub fn rows_off_one(scores: Column, tolerance: f64, reduction: Reduction) -> Res
         Box::new(move |start, values| {
             let cells = memory::scratch(&mut cells, values.len() * scores.width)?;
             scores.floats(start * scores.width, cells)?;
-            row_sums(cells, values);
+            row_sums(cells, values, scores.upcoming(start * scores.width + cells.len() + BLOCK));
             values
                 .iter_mut()
                 .for_each(|sum| *sum = f64::from(u8::from((*sum - 1.0).abs() > tolerance)));

@@ -43,13 +43,15 @@ impl Reduction<'_> {
         new_scorer: &(dyn Fn() -> Scorer<'s> + Sync),
     ) -> Result<RowSums> {
         let rows = scores.shared_rows(&[self.weights])?;
-        let block_rows = (4 * BLOCK / scores.width).clamp(1, BLOCK);
+        // A power of two, so that loops over the rows end on a whole vector.
+        let block_rows = (4 * BLOCK / scores.width).next_power_of_two().min(BLOCK);
         let task_rows = (TASK_CELLS / cost / scores.width).max(1).next_multiple_of(block_rows);
         let mut kept = memory::zeroed(if self.keep_rows { rows } else { 0 })?;
         let mut outs = kept.chunks_mut(task_rows);
         let tasks = pool::spans(0..rows, task_rows).map(|rows| (rows, outs.next()));
         let parts = pool::map(tasks, new_scorer, |score, (rows, mut out)| {
-            let (mut values, mut weights, mut sums) = ([0.0; BLOCK], [0.0; BLOCK], [Running::default(); 2]);
+            let (mut values, mut weights, mut sums) =
+                ([0.0; BLOCK], [0.0; BLOCK], [Running::default(); 2]);
             for block in pool::spans(rows.clone(), block_rows) {
                 let (values, weights) = (&mut values[..block.len()], &mut weights[..block.len()]);
                 score(block.start, values)?;
@@ -69,7 +71,9 @@ impl Reduction<'_> {
             }
             Ok(sums)
         })?;
-        let [total, weight] = [0, 1].map(|which| parts.iter().fold(Running::default(), |sum, part| sum.plus(part[which].total())).total());
+        let [total, weight] = [0, 1].map(|which| {
+            parts.iter().fold(Running::default(), |sum, part| sum.plus(part[which].total())).total()
+        });
         Ok(RowSums { total, weight, rows: kept })
     }
 }
