@@ -88,6 +88,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "scores.parquet")
         subprocess.run([sys.executable, "-c", WRITE, path, str(options.rows)], check=True)
+        os.sync()  # or the first runs would compete with the writing of the file
         print(f"{options.rows:,} rows, {os.path.getsize(path) / 1e6:,.0f} MB of Parquet")
         print(f"{'':18}{'seconds':>9}{'peak MB':>9}  ROC AUC")
         answers = {}
