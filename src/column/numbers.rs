@@ -142,9 +142,12 @@ pub struct Upcoming {
 impl Upcoming {
     pub const NOTHING: Self = Self { start: std::ptr::null(), cell_size: 0 };
 
+    /// Asks for at least 64 cells from `first` on.
     #[inline(always)]
-    pub fn fetch(self, first: usize, cells: usize) {
-        prefetch(self.start.wrapping_add(first * self.cell_size), cells * self.cell_size);
+    pub fn fetch(self, first: usize) {
+        if self.cell_size > 0 {
+            prefetch(self.start.wrapping_add(first * self.cell_size), 64 * size_of::<f64>());
+        }
     }
 }
 

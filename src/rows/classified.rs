@@ -10,6 +10,7 @@ use crate::column::{BLOCK, Column, Key, Truth, Upcoming};
 use crate::error::Result;
 use crate::memory;
 use crate::simd::{padded, vectorized};
+use crate::sum::sum;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Measure {
@@ -78,7 +79,7 @@ impl Classified<'_> {
                     vectorized!(for (step, (values, flags)) in
                         values.chunks_mut(STEP).zip(positive.chunks(STEP)).enumerate()
                     {
-                        upcoming.iter().for_each(|column| column.fetch(step * STEP, STEP));
+                        upcoming.iter().for_each(|column| column.fetch(step * STEP));
                         for (value, &flag) in values.iter_mut().zip(flags) {
                             let ($score, $positive) = (*value, flag != 0);
                             *value = $value;
@@ -127,13 +128,12 @@ impl Classified<'_> {
                 off_one.store(true, Relaxed);
             }
             let true_cells =
-                codes.iter().enumerate().map(|(row, &code)| row * width + code as usize);
+                codes.iter().enumerate().map(move |(row, &code)| row * width + code as usize);
             match measure {
                 Measure::LogLoss { margin } if !has_indicators => {
-                    values
-                        .iter_mut()
-                        .zip(true_cells)
-                        .for_each(|(value, cell)| *value = cells[cell]);
+                    for (value, cell) in values.iter_mut().zip(true_cells) {
+                        *value = cells[cell];
+                    }
                     vectorized!(values.iter_mut().for_each(|p| *p = surprise(*p, margin)));
                     return Ok(());
                 }
@@ -216,21 +216,34 @@ fn hinge(margin: f64) -> f64 {
     if margin < 1.0 { 1.0 - margin } else { 0.0 }
 }
 
+/// Sums eight rows at a time, which then share one reduction across lanes.
 fn row_sums(cells: &[f64], sums: &mut [f64], upcoming: Upcoming) {
     const LANES: usize = 8;
     let width = cells.len() / sums.len();
-    let (whole, last) = (width / LANES * LANES, width % LANES);
+    let (groups, rest) = sums.as_chunks_mut::<LANES>();
     vectorized!(|simd| {
-        let in_row = f64x8::from_fn(simd, |lane| if lane < last { 1.0 } else { 0.0 });
-        for (row, total) in sums.iter_mut().enumerate() {
-            upcoming.fetch(row * width, width.min(4 * LANES));
-            let (body, rest) = cells[row * width..].split_at(whole);
-            // The last vector runs on into the next row, whose cells are finite and get weight 0.
-            let mut lanes = in_row * f64x8::from_slice(simd, &padded::<_, LANES>(rest));
-            for vector in body.as_chunks::<LANES>().0 {
-                lanes += f64x8::from_slice(simd, vector);
+        let in_row = f64x8::from_fn(simd, |lane| if lane < width % LANES { 1.0 } else { 0.0 });
+        for (group, first) in groups.iter_mut().zip((0..).step_by(LANES * width)) {
+            let mut rows = [f64x8::splat(simd, 0.0); LANES];
+            for at in (0..width).step_by(LANES) {
+                upcoming.fetch(first + at * LANES);
+                // The last vector runs on into the next row, whose cells are finite and count for 0.
+                let counted = if at + LANES > width { in_row } else { f64x8::splat(simd, 1.0) };
+                for (row, sum) in rows.iter_mut().enumerate() {
+                    let vector = padded::<_, LANES>(&cells[first + row * width + at..]);
+                    *sum += counted * f64x8::from_slice(simd, &vector);
+                }
             }
-            *total = lanes.reduce_sum();
+            for len in [4, 2, 1] {
+                for pair in 0..len {
+                    let (a, b) = (rows[2 * pair], rows[2 * pair + 1]);
+                    rows[pair] = a.unzip_low(b) + a.unzip_high(b);
+                }
+            }
+            rows[0].store_slice(group);
+        }
+        for (total, row) in rest.iter_mut().rev().zip(cells.rchunks(width)) {
+            *total = sum(row);
         }
     });
 }
