@@ -5,12 +5,36 @@ use rand_distr::{Binomial, Distribution};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use crate::column::{BLOCK, Classes, Column, Label, LabelReader, Window};
+use crate::column::{BLOCK, Classes, Column, Dtype, Label, LabelReader, Window};
 use crate::error::{Error, Result};
-use crate::memory;
 use crate::pool::{self, TASK_ROWS};
-use crate::rank::{AreaFloats, Sides, Sweep, Wanted};
+use crate::rank::{AreaFloats, Sides, Sweep, Wanted, distinct_integers};
 use crate::sum::{Weight, add_tables};
+use crate::{count, memory};
+
+/// The sorted classes of a column, and each label's position among them.
+pub fn factorize(column: Column) -> Result<(Vec<Label>, Vec<u32>)> {
+    if holds_many_scattered_integers(column) {
+        return distinct_integers(column);
+    }
+    let classes = count::classes(column, usize::MAX)?;
+    encode(column, &classes).map(|codes| (classes, codes))
+}
+
+/// Whether a sample has next to no repeats, over a range too wide for a table: hashed ids.
+fn holds_many_scattered_integers(column: Column) -> bool {
+    const SAMPLE: usize = 1 << 10;
+    const WIDEST_TABLE: usize = 1 << 22;
+    let rows = column.cells();
+    if rows < 16 * SAMPLE || column.dtype().map_or(true, Dtype::is_float) {
+        return false;
+    }
+    let mut keys: Vec<_> = (0..SAMPLE).map(|index| column.key(index * (rows / SAMPLE))).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys.len() > SAMPLE - SAMPLE / 32
+        && keys[keys.len() - 1] - keys[0] > rows.min(WIDEST_TABLE) as u64
+}
 
 /// Each label's position in `labels`, which must list them all.
 pub fn encode(column: Column, labels: &[Label]) -> Result<Vec<u32>> {

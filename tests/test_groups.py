@@ -213,3 +213,17 @@ def test_very_many_groups_on_any_number_of_threads(set_threads):
         alone = call(sample_weight=w).values
         set_threads(3)
         assert_array_equal(call(sample_weight=w).values, alone)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8", "i4"])
+def test_many_scattered_ids(dtype):
+    rng = np.random.default_rng(0)
+    limits = np.iinfo(dtype)
+    ids = np.array([limits.min, limits.max], dtype)
+    ids = np.concatenate([ids, rng.integers(limits.min, limits.max, 60_000, dtype)])
+    groups = np.concatenate([ids, rng.choice(ids, 90_000)])
+    true, predicted = rng.integers(2, size=(2, len(groups)))
+    found = by_group(fastclf.accuracy_score, true, predicted, groups=groups)
+    names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    assert found.groups.tolist() == names.tolist()
+    assert_array_equal(found.values, np.bincount(codes, true == predicted) / sizes)

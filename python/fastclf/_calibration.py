@@ -81,12 +81,13 @@ def bin_sums(rows: BinaryScores, name: str, n_bins: int, strategy: str) -> Array
     """Per bin: the weight of its rows, of its positives, and of its probabilities."""
     edges = bin_edges(rows, name, n_bins, strategy)
     sums = _core.calibration_bins(rows.truth, rows.scores, name, rows.weights, edges).T
-    check_total_weight(rows.weights, sums[0].sum())
+    if rows.weights is not None:
+        check_total_weight(rows.weights, sums[0].sum())
     return sums
 
 
 def curve_of(sums: Array) -> tuple[Array, Array]:
-    weights, positives, probabilities = sums[:, sums[0] != 0]
+    weights, positives, probabilities = sums.take(sums[0].nonzero()[0], 1)
     return positives / weights, probabilities / weights
 
 

@@ -114,7 +114,7 @@ impl<C: Count> TotalsTable<C> {
 
 impl<C: Count> Table<C> for TotalsTable<C> {
     fn longest_window(rows: usize) -> usize {
-        (2 * rows).clamp(512, 1 << 22)
+        (8 * rows).clamp(512, 1 << 22)
     }
 
     fn cells(codes: usize, _: usize) -> usize {

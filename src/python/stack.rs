@@ -9,8 +9,8 @@ use super::rank::{WantedInput, wanted};
 use super::run;
 use crate::column::Label;
 use crate::error::Result;
+use crate::memory;
 use crate::stack::{self, Bootstrap, Units};
-use crate::{count, memory};
 
 #[pyfunction]
 pub fn encode<'py>(
@@ -31,10 +31,7 @@ pub fn factorize<'py>(
     name: &str,
 ) -> PyResult<(Object<'py>, Object<'py>)> {
     let column = labels.named(name);
-    let (classes, codes) = run(py, column.cells(), || {
-        let classes = count::classes(column, usize::MAX)?;
-        stack::encode(column, &classes).map(|codes| (classes, codes))
-    })?;
+    let (classes, codes) = run(py, column.cells(), || stack::factorize(column))?;
     let small = |label: &Label| {
         if let Label::Whole(value) = label { i64::try_from(*value).ok() } else { None }
     };

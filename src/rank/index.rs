@@ -8,7 +8,7 @@ use crate::simd::{for_each_row, look_up, running_totals, vectorized};
 use crate::sum::{Weight, add_to_cells};
 
 /// Between this many slots per key and twice as many. Most slots then hold one key or none.
-const SLOTS_PER_KEY: usize = 2;
+const SLOTS_PER_KEY: usize = 3;
 /// Larger slots get a real sort, which keeps the insertion sort linear whatever the input.
 const CROWDED: u32 = 16;
 
@@ -63,7 +63,7 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         let len = unsorted.len();
         let most_slots = 2 * SLOTS_PER_KEY * len + others / 2 + 2;
         // Starts are doubled, and must still fit their type.
-        u32::try_from(most_slots + 4 * others)
+        u32::try_from(most_slots + 4 * (len + others))
             .map_err(|_| memory::too_large::<Item<K, W, T>>(len + others))?;
         let (low, high) = vectorized!(unsorted.iter().fold(
             (K::MAX, K::zeroed()),
@@ -73,7 +73,7 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         let low = low.wide().saturating_sub(1);
         let range = high.wide().saturating_sub(low);
         // A slot per possible key, which needs no comparisons at all, is worth a few more slots.
-        let is_dense = range <= 2 * (len + others) as u64;
+        let is_dense = range <= 4 * (len + others) as u64;
         let shift =
             if is_dense { 0 } else { u64::BITS - (range / most_slots as u64).leading_zeros() };
         let slots = Slots { low, shift, last: (range >> shift) as u32 + 1 };

@@ -3,6 +3,7 @@
 mod areas;
 mod columns;
 mod curve;
+mod distinct;
 mod groups;
 mod index;
 mod item;
@@ -16,6 +17,7 @@ mod table;
 pub use areas::Context;
 pub use columns::for_each_column;
 pub use curve::{Curve, Shape};
+pub use distinct::distinct_integers;
 pub use item::{Scored, Sides};
 pub use placements::Among;
 pub use splitters::Splitters;

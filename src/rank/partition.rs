@@ -56,7 +56,7 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         if rows <= MOST_UNCHECKED_ROWS || (rows <= MOST_UNSPLIT_ROWS && !is_lumpy(source)) {
             return Self::new(source, 1, |_, buckets| buckets.fill(0));
         }
-        let buckets = (rows.isqrt() / 12).max(rows >> 16).clamp(12, MOST_BUCKETS);
+        let buckets = (rows.isqrt() / 10).max(rows >> 16).clamp(12, MOST_BUCKETS);
         let splitters = Splitters::fit(rows, buckets, |row| source.key(row))?;
         let route =
             |block: &Block<K, W, T>, out: &mut [u32]| splitters.find(block.keys, Key::wide, out);

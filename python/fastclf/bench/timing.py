@@ -28,10 +28,10 @@ def agree(ours: Any, theirs: Any) -> bool:
     )
 
 
-def _best_time(function: Callable[..., Any], data: Pair) -> tuple[float, Any]:
+def best_time(function: Callable[..., Any], data: Pair, budget: float = _BUDGET) -> tuple[float, Any]:
     """The seconds that the fastest call took, and the result."""
     times: list[float] = []
-    stop = perf_counter() + _BUDGET
+    stop = perf_counter() + budget
     while True:
         start = perf_counter()
         result = function(*data)
@@ -57,7 +57,7 @@ def print_table(cases: Sequence[Case], size: int) -> bool:
     all_agree = True
     for case in cases:
         (ours, our_result), (theirs, their_result) = (
-            _best_time(case.bound(library), made(case.data)) for library in LIBRARIES
+            best_time(case.bound(library), made(case.data)) for library in LIBRARIES
         )
         same = agree(our_result, their_result)
         all_agree &= same
