@@ -186,3 +186,12 @@ def test_data_larger_than_a_workers_memory():
     with local_cluster(n_workers=2, memory_limit=limit) as cluster, Client(cluster):
         found = evaluate(true, y_score=scores).metrics["roc_auc_score"]
     assert found == fastclf.roc_auc_score(*dask.compute(true, scores, scheduler="threads"))
+
+
+@pytest.mark.parametrize("chunks", [4, 3])
+@pytest.mark.parametrize("change", [lambda block: block[:-1], lambda block: np.tile(block, 2)])
+def test_wrongly_declared_chunks_are_refused(chunks, change):
+    true = da.from_array(np.arange(12) % 2, chunks)
+    scores = da.from_array(np.linspace(0, 1, 12), 4).map_blocks(change, dtype=float)
+    with pytest.raises(ValueError, match=r"y_score has a partition of \d rows where 4 were"):
+        evaluate(true, y_score=scores)

@@ -186,3 +186,76 @@ def test_paths_that_name_no_readable_file(tmp_path):
         evaluate("y", "p", data=tmp_path)
     with pytest.raises(ValueError, match="no known format"):
         from_text(tmp_path, "y,p", "data.xlsx")
+
+
+def parquet(folder, **columns):
+    pq.write_table(pa.table(columns), folder / "data.parquet")
+    return folder / "data.parquet"
+
+
+def decimals(values, digits, places=0):
+    kind = pa.decimal128 if digits <= 38 else pa.decimal256
+    return pa.array(map(Decimal, values), kind(digits, places))
+
+
+@pytest.mark.filterwarnings("ignore:DeLong")
+def test_whole_decimals_stay_exact(tmp_path):
+    groups = [10**17 + 1, 10**17 + 2]
+    path = parquet(tmp_path, y=[0, 1], p=decimals([2**53, 2**53 + 1], 38), g=decimals(groups, 18))
+    found = evaluate("y", y_score="p", groups="g", data=path).to_dict()
+    assert found["roc_auc_score"] == 1
+    assert list(found["groups"]) == groups
+
+
+@pytest.mark.parametrize(
+    ("start", "digits", "places", "cause"),
+    [(2**53, 38, 2, "rounded"), (2**53, 50, 0, "rounded"), (2**64, 38, 0, "64 bits")],
+)
+def test_decimals_that_would_merge_are_refused(tmp_path, start, digits, places, cause):
+    path = parquet(tmp_path, y=[0, 1], p=decimals([start, start + 1], digits, places))
+    with pytest.raises(ValueError, match=f"y_score.*{cause}"):
+        evaluate("y", y_score="p", data=path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("data.csv", f"y,p\n1,{2**53 + 1}\n1.0,1.0\n"),
+        ("data.jsonl", f'{{"y": 1, "p": {2**53 + 1}}}\n{{"y": 1.0, "p": 1.0}}\n'),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:DeLong")
+def test_large_labels_among_floats_are_refused(tmp_path, name, text):
+    with pytest.raises(ValueError, match=r"y_pred.*2\*\*53"):
+        from_text(tmp_path, text, name, y_pred="p", y_score=None)
+    assert from_text(tmp_path, "y,p\n0,0.5\n1,1e300\n").metrics["roc_auc_score"] == 1
+
+
+@pytest.mark.parametrize("form", ["csv", "titled csv", "parquet"])
+@pytest.mark.filterwarnings("ignore:DeLong")
+def test_names_that_repeat_or_differ_in_case(tmp_path, form):
+    def area(names, score):
+        if form == "parquet":
+            path = tmp_path / "data.parquet"
+            columns = [[{"s": [1]}] * 2, [0, 1], [0.9, 0.1], [0.1, 0.9]]
+            pq.write_table(pa.table(columns, names=["nested", *names]), path)
+        else:
+            path = tmp_path / "data.csv"
+            title = "Results\n" * (form != "csv")
+            path.write_text(f"{title}{','.join(names)}\n0,0.9,0.1\n1,0.1,0.9\n")
+        return evaluate("y", y_score=score, data=path).metrics["roc_auc_score"]
+
+    assert (area("ySs", "S"), area("ySs", "s"), area(["y", "s", "s_1"], "s_1")) == (0, 1, 1)
+    with pytest.raises(ValueError, match="2 columns named 's'"):
+        area("yss", "s")
+    with pytest.raises(ValueError, match="no column 's_1'"):
+        area("yss", "s_1")
+
+
+@pytest.mark.filterwarnings("ignore:DeLong")
+def test_parquet_text_groups_stay_text(tmp_path):
+    path = parquet(tmp_path, y=[0, 1], p=[0.2, 0.9], g=["9", "10"])
+    assert list(evaluate("y", y_score="p", groups="g", data=path).to_dict()["groups"]) == [
+        "10",
+        "9",
+    ]

@@ -17,9 +17,9 @@ from fastclf._evaluate.ranking import Request
 from fastclf._evaluate.summary import checked_weights, column_truth, scored_rows
 from fastclf._inputs import as_weights, check_total_weight
 from fastclf._label_counts import LabelCounts
-from fastclf._losses import _probability_rows
+from fastclf._losses import probability_rows
 from fastclf._means import RowValues
-from fastclf._ranking import _check_probability_rows, average_columns
+from fastclf._ranking import average_columns, check_probability_rows
 from fastclf._stacks import Wanted
 from fastclf._types import Column, Data, Label, Value
 
@@ -61,7 +61,7 @@ def _held(
     truth = column_truth(true, classes) if width > 1 else binary_truth(true, classes, positive)
     problems = scored_rows(truth, scores, checked_weights(batch))
     if check_rows:
-        _check_probability_rows(scores)
+        check_probability_rows(scores)
     return Held.of(problems, width)
 
 
@@ -117,7 +117,7 @@ def _loss_sums(classes: list[Label], batch: Arguments | None) -> Any:
     weights = as_weights(batch.sample_weight)
     # A partition without weight adds nothing, but its rows are checked all the same.
     counts = weights is None or as_array(weights, "sample_weight").any()
-    rows = _probability_rows(batch.y_true, batch.y_score, weights if counts else None, classes)
+    rows = probability_rows(batch.y_true, batch.y_score, weights if counts else None, classes)
     return np.array(rows.log_loss()) * counts
 
 

@@ -42,7 +42,7 @@ _OLD_NAME = "A deprecated name for `y_proba`."
 _EPSILONS = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
 
 
-def _epsilon(dtype: np.dtype[Any]) -> float:
+def epsilon(dtype: np.dtype[Any]) -> float:
     """The gap above 1 in a float type. bfloat16 counts as the float32 that it widens to."""
     return _EPSILONS[4 if dtype == BFLOAT16 else dtype.itemsize if dtype.kind == "f" else 8]
 
@@ -58,7 +58,7 @@ class ScoredRows(NamedTuple):
 
     def values(self, measure: str, setting: float = 0.0) -> RowValues:
         dtype, keep_rows = self.scores.dtype, self.stack is not None
-        tolerance = math.sqrt(2**-7 if dtype == BFLOAT16 else _epsilon(dtype)) + 1e-8
+        tolerance = math.sqrt(2**-7 if dtype == BFLOAT16 else epsilon(dtype)) + 1e-8
 
         def run(target: Column) -> tuple[Any, bool]:
             truth = (target, *self.truth[1:])
@@ -75,7 +75,7 @@ class ScoredRows(NamedTuple):
         return RowValues.from_kernel(sums, self.weights, self.stack)
 
     def log_loss(self) -> RowValues:
-        return self.values("log loss", _epsilon(self.scores.dtype))
+        return self.values("log loss", epsilon(self.scores.dtype))
 
     def brier_score(self, scale_by_half: bool | str) -> Value:
         if not (isinstance(scale_by_half, str) and scale_by_half == "auto"):
@@ -125,11 +125,11 @@ def explained_brier(loss: Value, inside: Array, outside: Array) -> Value:
 def _explained(loss: Value, null_loss: Value, one_class: Value) -> Value:
     score = 1 - divide(loss, null_loss, where(loss == 0, math.nan, math.inf))
     # The two losses are rounded differently, so closer than this they cannot be told apart.
-    score = where(abs(score) <= 4 * _EPSILONS[8], 0.0, score)
+    score = where(abs(score) <= 16 * _EPSILONS[8], 0.0, score)
     return np.where(one_class, math.nan, score) if np.ndim(score) else plain(score)
 
 
-def _probability_rows(
+def probability_rows(
     y_true: Data, y_proba: Data, sample_weight: Data, labels: Data, pos_label: Any = ...
 ) -> ScoredRows:
     """A single column is for `pos_label` where the metric has one, else for the greater class."""
@@ -209,7 +209,7 @@ def log_loss(
     y_proba = _renamed(y_proba, y_pred)
     if type(y_true) is not np.ndarray and is_dask(y_true):
         return on_dask().log_loss(y_true, y_proba, sample_weight, labels).mean(normalize)
-    return _probability_rows(y_true, y_proba, sample_weight, labels).log_loss().mean(normalize)
+    return probability_rows(y_true, y_proba, sample_weight, labels).log_loss().mean(normalize)
 
 
 @documented(labels=_LABELS, y_pred=_OLD_NAME)
@@ -233,7 +233,7 @@ def d2_log_loss_score(
     y_proba = _renamed(y_proba, y_pred)
     if _has_one_row(y_true, y_proba):
         return math.nan
-    return _probability_rows(y_true, y_proba, sample_weight, labels).d2_log_loss()
+    return probability_rows(y_true, y_proba, sample_weight, labels).d2_log_loss()
 
 
 @documented(
@@ -256,7 +256,7 @@ def brier_score_loss(
     >>> brier_score_loss([0, 1], [0.25, 0.75])
     0.0625
     """
-    rows = _probability_rows(y_true, y_proba, sample_weight, labels, pos_label)
+    rows = probability_rows(y_true, y_proba, sample_weight, labels, pos_label)
     return rows.brier_score(scale_by_half)
 
 
@@ -280,7 +280,7 @@ def d2_brier_score(
     """
     if _has_one_row(y_true, y_proba):
         return math.nan
-    return _probability_rows(y_true, y_proba, sample_weight, labels, pos_label).d2_brier()
+    return probability_rows(y_true, y_proba, sample_weight, labels, pos_label).d2_brier()
 
 
 @documented(

@@ -178,7 +178,7 @@ def roc_auc_score(
     if average == "samples" or (average == "micro" and multi_class == "ovo"):
         raise ValueError(f"average={average!r} does not apply to multi_class={multi_class!r}")
     matrix = np.asarray(scores)
-    _check_probability_rows(matrix)
+    check_probability_rows(matrix)
     if multi_class == "ovo" and average is None:
         raise NotImplementedError("multi_class='ovo' needs average='macro' or 'weighted'")
     codes = _class_columns(target, matrix, labels)
@@ -195,7 +195,7 @@ def _class_columns(target: Column, scores: Array, labels: Data) -> Array:
     )
 
 
-def _check_probability_rows(scores: Array) -> None:
+def check_probability_rows(scores: Array) -> None:
     # Sixteen bits cannot hold a row of probabilities as closely as wider types must.
     tolerance = (
         2**-7 if scores.dtype == BFLOAT16 else 2**-10 if scores.dtype == np.float16 else 1.001e-5

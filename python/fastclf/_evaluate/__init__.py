@@ -52,6 +52,7 @@ def evaluate(
     memory_limit
         Bytes, or a size such as "500MB". Scores beyond it are ranked through a temporary file, just
         as exactly. For files and streams the default is 256 MB; arrays and frames have none.
+        It is ignored on Dask, whose workers have limits of their own.
 
     Examples
     --------

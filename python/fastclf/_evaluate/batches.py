@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf import _core
-from fastclf._containers import as_array, common_dtype, is_a
+from fastclf._containers import as_array, as_column, common_dtype, is_a
 from fastclf._errors import invalid_parameter
 from fastclf._inputs import (
     as_labels,
@@ -45,6 +45,9 @@ class Arguments(NamedTuple):
 
     def each(self, change: Callable[[Data], Data]) -> Arguments:
         return Arguments(**{name: change(value) for name, value in self.given().items()})
+
+    def without_streams(self) -> Arguments:
+        return Arguments(**{name: _drained(value, name) for name, value in self.given().items()})
 
     def checked(self) -> Arguments:
         """The data as columns of one length."""
@@ -167,8 +170,23 @@ def sliceable(values: Data, column: Column) -> Data:
     return column if isinstance(column, np.ndarray) else values
 
 
+def _drained(values: Data, name: str) -> Data:
+    """An Arrow stream as an array, since it cannot be sliced and may be readable only once."""
+    can_slice = (
+        is_dask(values)
+        or is_frame(values)
+        or is_a(values, "pandas", "Series")
+        or is_a(values, "polars", "Series")
+        or is_a(values, "pyarrow", "ChunkedArray")
+    )
+    if can_slice or not hasattr(values, "__arrow_c_stream__"):
+        return values
+    return as_array(as_column(values, name), name)
+
+
 def with_shape(scores: Data, name: str) -> Data:
     """Nested lists and the like have no shape until they are decoded."""
+    scores = _drained(scores, name)
     return scores if is_dask(scores) else sliceable(scores, as_scores(scores, name))
 
 

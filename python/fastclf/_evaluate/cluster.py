@@ -134,11 +134,6 @@ def _total(summaries: list[Summary]) -> Summary:
     return total
 
 
-def _request(total: Summary) -> Request:
-    total.check_counted()
-    return Request.of(total.weight, len(total.groups.names))
-
-
 def _regrouped(held: Held, own: Summary, total: Summary) -> Held:
     """With the groups numbered as they are over all partitions."""
     codes = total.groups.codes_of(own.groups)
@@ -155,7 +150,9 @@ def summarize(
             holders = [
                 Step(_regrouped, *own, total) for own in zip(holders, summaries, strict=True)
             ]
-        return Step(together, total, ranked(holders, Step(_request, total)) if scored else [])
+        return Step(
+            together, total, ranked(holders, Step(Summary.request, total)) if scored else []
+        )
 
     total, rankings = partitions.compute(partial(_summarized, plan), finish)
     total.check_counted()

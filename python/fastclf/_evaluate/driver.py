@@ -20,7 +20,6 @@ from fastclf._evaluate.batches import Arguments, Piece, located, with_shape
 from fastclf._evaluate.files import Files
 from fastclf._evaluate.memory import DEFAULT_LIMIT, bytes_in
 from fastclf._evaluate.metrics import report_of
-from fastclf._evaluate.ranking import Request
 from fastclf._evaluate.report import Report
 from fastclf._evaluate.spill import Ranker
 from fastclf._evaluate.summary import Plan, Summary
@@ -49,8 +48,10 @@ def run(
     names = None if data is None else arguments.as_names()
     if names is None and isinstance(arguments.y_true, str):
         raise ValueError(f"y_true={arguments.y_true!r} looks like a column name; pass data as well")
-    if names is None and arguments.y_score is not None:
-        arguments = arguments._replace(y_score=with_shape(arguments.y_score, "y_score"))
+    if names is None:
+        arguments = arguments.without_streams()
+        if arguments.y_score is not None:
+            arguments = arguments._replace(y_score=with_shape(arguments.y_score, "y_score"))
     if is_dask(data) or any(map(is_dask, arguments)):
         return _on_cluster(arguments, names, plan, data)
     in_memory = names is None or batches.is_frame(data)
@@ -74,10 +75,9 @@ def run(
                 with located(names, summary.rows, piece.origin):
                     ranker.add(summary.add(piece.batch(names)))
                 progress("reading", piece.rows)
-        summary.check_counted()
-        request = Request.of(summary.weight, len(summary.groups.names))._replace(curve=plan.curves)
+        request = summary.request()
         ranked = ranker.finish(request, lambda share: progress("ranking", share * summary.rows))
-    return report_of(summary, ranked, text_groups=_is_path(data))
+    return report_of(summary, ranked, text_groups=_is_path(data) and Files(data).are_text)
 
 
 def _on_cluster(arguments: Arguments, names: Arguments | None, plan: Plan, data: Data) -> Report:

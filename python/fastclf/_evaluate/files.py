@@ -38,9 +38,17 @@ _READABLE = {*_INTEGERS, "float", "double", "boolean", "varchar", "enum"}
 #: Each of DuckDB's threads holds buffers of about this size, which also count as our memory.
 _BYTES_PER_THREAD = 128 * 10**6
 _HEADER_ADVICE = "; if that is not the header, look for a title above it or an unclosed quote"
+_LABELS = {"y_true", "y_pred", "groups"}
+_MOST_DECIMAL_DIGITS = 38
+# Forms of a column: {0} is its position, and {1} the argument that it is read for.
+_WHOLE = (
+    "CASE WHEN {0} IS NULL OR try_cast({0} AS BIGINT) IS NOT NULL THEN {0}::BIGINT "
+    "ELSE error('{1} has whole numbers that do not fit in 64 bits') END"
+)
 _EXACT = (
     "CASE WHEN abs({0}) < 2**53 OR NOT isfinite({0}) OR {0} IS NULL THEN {0} "
-    "ELSE error('whole numbers beyond 2**53 would be rounded; store them in Parquet') END"
+    "ELSE error('in {1}, whole numbers beyond 2**53 would be rounded; "
+    "store them in Parquet as integers') END"
 )
 
 
@@ -50,6 +58,11 @@ class Files:
     def __init__(self, patterns: Any) -> None:
         listed = patterns if isinstance(patterns, (list, tuple)) else [patterns]
         self.paths = [path for pattern in listed for path in _matches(os.fspath(pattern))]
+
+    @property
+    def are_text(self) -> bool:
+        """Whether no file says which type its columns have."""
+        return all(_format(path)[0] != "parquet" for path in self.paths)
 
     def pieces(self, names: Arguments, rows: float, limit: float) -> Iterator[Piece]:
         with _connect(limit) as connection:
@@ -153,10 +166,15 @@ def _check_complete(path: str) -> None:
         raise OSError(str(error)) from error
 
 
+def _literal(path: str) -> str:
+    """DuckDB takes any path for a glob or a URL."""
+    return glob.escape(os.path.abspath(path))
+
+
 def _open(connection: Any, path: str, types: dict[str, str] | None = None, **options: Any) -> Any:
     kind, compression = _format(path)
-    # DuckDB takes any path for a glob or a URL, and a folder such as `label=1` for a column.
-    literal = glob.escape(os.path.abspath(path))
+    literal = _literal(path)
+    # With Hive partitioning, a folder such as `label=1` would be taken for a column.
     if kind == "parquet":
         return connection.read_parquet(literal, hive_partitioning=False)
     options |= {"compression": compression, "hive_partitioning": False}
@@ -165,9 +183,8 @@ def _open(connection: Any, path: str, types: dict[str, str] | None = None, **opt
     if kind == "json":
         return connection.read_json(literal, **options)
     # Left to the sniffer, "#N/A" would start a comment and an apostrophe a quote, losing rows.
-    return connection.read_csv(
-        literal, header=True, comment="", quotechar='"', escapechar='"', **options
-    )
+    options.setdefault("header", True)
+    return connection.read_csv(literal, comment="", quotechar='"', escapechar='"', **options)
 
 
 def _check_header(connection: Any, path: str, columns: list[str], true: str) -> None:
@@ -185,38 +202,77 @@ def _columns(connection: Any, path: str, names: Arguments) -> tuple[list[Any], A
     if not os.path.getsize(path):
         raise ValueError(f"cannot read {path}: the file is empty")
     relation = _open(connection, path)
-    is_table = _format(path)[0] == "csv"
+    kind = _format(path)[0]
+    is_table = kind == "csv"
     if is_table:
         _check_header(connection, path, relation.columns, names.y_true)
+    written, wide_decimals = relation.columns, set[int]()
+    if kind == "parquet":
+        written, wide_decimals = _parquet_fields(connection, path)
+    elif is_table:
+        written = _header(connection, path, relation.columns)
     try:
-        wanted = names.wanted(relation.columns, path)
+        wanted = names.wanted(written, path)
     except ValueError as error:
-        is_lost = is_table and not set(names.columns().values()) & set(relation.columns)
+        is_lost = is_table and not set(names.columns().values()) & set(written)
         raise ValueError(f"{error}{_HEADER_ADVICE * is_lost}") from None
-    found = {name: relation.types[relation.columns.index(name)].id for name in wanted}
-    if _format(path)[0] == "parquet":
-        forms = {name: _typed_form(found[name]) for name in wanted}
-    else:
-        types = {name: _text_type(connection, path, name, found[name], names) for name in wanted}
+    forms, types = {}, {}
+    for name in wanted:
+        at = written.index(name)
+        own, found = relation.columns[at], relation.types[at]
+        roles = [argument for argument, column in names.columns().items() if column == name]
+        if kind == "parquet":
+            form = _EXACT if at in wide_decimals else _typed_form(found)
+        else:
+            types[own] = _text_type(connection, path, own, found.id, set(roles))
+            form = _text_form(found.id, types[own], set(roles))
+        forms[own] = form, roles[0]
+    if types:
         relation = _open(connection, path, types)
-        forms = {name: _text_form(found[name], types[name]) for name in wanted}
     picks = (
-        f"{forms[name].format(f'#{relation.columns.index(name) + 1}')} AS c{place}"
-        for place, name in enumerate(wanted)
+        f"{form.format(f'#{relation.columns.index(own) + 1}', argument)} AS c{place}"
+        for place, (own, (form, argument)) in enumerate(forms.items())
     )
     return wanted, relation.project(", ".join(picks))
 
 
-def _typed_form(found: str) -> str:
-    return "{0}" if found in _READABLE else "{0}::DOUBLE" if found == "decimal" else "{0}::VARCHAR"
+def _header(connection: Any, path: str, columns: list[str]) -> list[str]:
+    """The names as written. DuckDB numbers those that repeat, in upper or lower case."""
+    stems = [re.sub(r"(_\d+)+$", "", column).lower() for column in columns]
+    if len(set(stems)) == len(stems):
+        return columns
+    cells = _open(connection, path, header=False, all_varchar=True).limit(1).fetchall()[0]
+    return [(cell or "").strip() or column for cell, column in zip(cells, columns, strict=True)]
 
 
-def _text_type(connection: Any, path: str, name: str, found: str, names: Arguments) -> str:
+def _parquet_fields(connection: Any, path: str) -> tuple[list[str], set[int]]:
+    """The names as written, and the places of decimals so wide that DuckDB gives them as floats."""
+    query = "SELECT name, num_children, precision FROM parquet_schema(?)"
+    _, *fields = connection.execute(query, [_literal(path)]).fetchall()
+    names: list[str] = []
+    wide, nested = set(), 0
+    for name, children, digits in fields:
+        if nested:
+            nested -= 1
+        else:
+            if (digits or 0) > _MOST_DECIMAL_DIGITS:
+                wide.add(len(names))
+            names.append(name)
+        nested += children or 0
+    return names, wide
+
+
+def _typed_form(found: Any) -> str:
+    if found.id != "decimal":
+        return "{0}" if found.id in _READABLE else "{0}::VARCHAR"
+    return _EXACT.replace("{0}", "{0}::DOUBLE") if dict(found.children)["scale"] else _WHOLE
+
+
+def _text_type(connection: Any, path: str, name: str, found: str, roles: set[str]) -> str:
     """Types are sniffed from the first rows. An integer one would round a 0.7 further down."""
-    roles = {argument for argument, column in names.columns().items() if column == name}
     if roles == {"groups"}:
         return "VARCHAR"
-    is_label = roles <= {"y_true", "y_pred", "groups"}
+    is_label = roles <= _LABELS
     if found == "boolean":
         # The sniffer also takes "yes" and "f" for booleans, which would pick the positive class.
         as_text = _open(connection, path, {name: "VARCHAR"})
@@ -227,7 +283,8 @@ def _text_type(connection: Any, path: str, name: str, found: str, names: Argumen
     return "VARCHAR" if is_label and not is_number else "DOUBLE"
 
 
-def _text_form(found: str, read_as: str) -> str:
+def _text_form(found: str, read_as: str, roles: set[str]) -> str:
     if read_as == "VARCHAR":
         return "nullif(trim({0}), '')"
-    return _EXACT if read_as == "DOUBLE" and found in _INTEGERS | _WIDE_NUMBERS else "{0}"
+    is_whole = roles & _LABELS or found in _INTEGERS | _WIDE_NUMBERS
+    return _EXACT if read_as == "DOUBLE" and is_whole else "{0}"

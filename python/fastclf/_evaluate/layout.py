@@ -38,7 +38,7 @@ _AVERAGED = (
 )
 _METHODS = {"delong": "DeLong", "wilson": "Wilson", "bootstrap": "bootstrap"}
 _MOST_LINES = 30
-_MOST_MATRIX_CLASSES = 12
+_MOST_PRINTED_MATRIX_CLASSES = 12
 _LONGEST_LABEL = 40
 
 
@@ -116,7 +116,7 @@ def _grids(report: Report) -> list[_Grid]:
     grids = [_metric_grid(report)]
     if report._per_class:
         grids.append(_table_grid("Class", report._per_class, with_mean=False))
-    if matrix := report._matrix(_MOST_MATRIX_CLASSES):
+    if matrix := report._matrix(_MOST_PRINTED_MATRIX_CLASSES):
         names = list(map(label_text, report.classes))
         lines = ([name, *map(amount, row)] for name, row in zip(names, matrix, strict=True))
         grids.append(_Grid([["True \\ predicted", *names], *lines]))

@@ -105,6 +105,15 @@ def _zipped(given: dict[str, Data]) -> list[list[Any]]:
     return list(map(list, zip(*map(_blocks, given.values()), strict=True)))
 
 
+def _cut(block: Data, name: str, length: int, start: int, stop: int) -> Data:
+    if len(block) != length:
+        raise ValueError(
+            f"{name} has a partition of {len(block)} rows where {length} were expected; its "
+            "declared chunks are wrong, or its rows change each time it is computed"
+        )
+    return rows_of(block, start, stop)
+
+
 def _realigned(given: dict[str, Data]) -> list[list[Any]]:
     """Cut wherever any argument is cut, so that each piece lies within one of its partitions."""
     blocks = {name: _blocks(values) for name, values in given.items() if is_dask(values)}
@@ -122,8 +131,8 @@ def _realigned(given: dict[str, Data]) -> list[list[Any]]:
         if name not in blocks:
             return Step(getitem, (rows_of(given[name], start, stop),), 0)
         at = int(starts[name].searchsorted(start, "right")) - 1
-        first = int(starts[name][at])
-        return Step(rows_of, blocks[name][at], start - first, stop - first)
+        first, end = starts[name][at : at + 2].tolist()
+        return Step(_cut, blocks[name][at], name, end - first, start - first, stop - first)
 
     cuts = np.unique(np.concatenate(list(starts.values()))).tolist()
     return [[piece(name, *span) for name in given] for span in pairwise(cuts)]
@@ -162,10 +171,11 @@ class Partitions:
 
     def __init__(self, source: Any, contents: list[Any], names: Arguments | None = None) -> None:
         self._source, self._contents, self._names = source, contents, names
+        self._is_realigned = False
 
     @classmethod
     def of(cls, arguments: Arguments) -> Partitions:
-        given = arguments.given()
+        given = arguments.without_streams().given()
         counts = {
             v.numblocks[0] if is_dask_array(v) else v.npartitions if is_dask(v) else 0
             for v in given.values()
@@ -187,6 +197,9 @@ class Partitions:
         try:
             return finish(scans).compute()
         except _MisalignedError:
+            if self._is_realigned:
+                raise ValueError(f"{', '.join(names)} differ in their numbers of rows") from None
+            self._is_realigned = True
             self._contents = _realigned(self._source)
             return self.compute(work, finish)
         except _BadPartitionError as failure:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclf import _core
-from fastclf._arithmetic import divide, near_one
+from fastclf._arithmetic import divide
 from fastclf._binary import PAIRS
 from fastclf._containers import common_dtype
 from fastclf._evaluate.runs import Rows, filled_weights
@@ -20,6 +20,8 @@ _CURVE_POINTS = 2048
 #: Thresholds tried per range, at the scores of positives and again at those of any rows.
 _THRESHOLDS = 400
 _ROWS_AT_ONCE = 1 << 20
+#: The sums for average precision, and those over the whole of the ROC curve.
+_ALL_SUMS: Wanted = (True, 1.0)
 
 
 class Request(NamedTuple):
@@ -27,15 +29,9 @@ class Request(NamedTuple):
 
     #: Whether any weights are the user's, as opposed to numbers of rows.
     weighted: bool
-    wanted: Wanted = (True, 1.0)
+    wanted: Wanted = _ALL_SUMS
     curve: bool = True
     groups: int = 0
-    #: A power of two that keeps products of weights within a float.
-    scale: float = 1.0
-
-    @classmethod
-    def of(cls, weight: float | None, groups: int) -> Request:
-        return cls(weight is not None, groups=groups, scale=near_one(weight or 0.5).item())
 
 
 class Ranked(NamedTuple):
@@ -43,6 +39,7 @@ class Ranked(NamedTuple):
     #: The negatives and positives from one exact point of the curves to the next.
     steps: Array
     #: Per group: positives, negatives, and twice the pairs in the right and the wrong order.
+    #: Pairs count each class in units of the power of two above its weight, to stay within a float.
     groups: Array
 
     def followed_by(self, lower: Ranked) -> Ranked:
@@ -54,9 +51,17 @@ class Ranked(NamedTuple):
             negatives=ours.negatives,
             widest_gap=max(ours.widest_gap, theirs.widest_gap),
         )
-        groups = self.groups + lower.groups
-        groups[2:] += 2 * self.groups[:2] * lower.groups[1::-1]
+        groups = _joined_groups(self.groups, lower.groups)
         return Ranked(areas, _coarser(np.concatenate([self.steps, lower.steps], 1), areas), groups)
+
+
+def _joined_groups(upper: Array, lower: Array) -> Array:
+    sizes = upper[:2] + lower[:2]
+    units = np.frexp(sizes)[1]
+    pairs = 2 * np.ldexp(upper[:2], -units) * np.ldexp(lower[:2], -units)[::-1]
+    for part in (upper, lower):
+        pairs += np.ldexp(part[2:], (np.frexp(part[:2])[1] - units).sum(0, dtype=np.intc))
+    return np.concatenate([sizes, pairs])
 
 
 def _coarser(steps: Array, areas: Areas) -> Array:
@@ -85,10 +90,13 @@ def rank(parts: Sequence[Rows], request: Request, context: Sequence[float] | Non
     if request.groups:
         codes = np.concatenate([part.groups for part in parts])
         found = _core.areas_by_group(truth, scores, weights, PAIRS, codes, request.groups).T
-        groups[:2] = found[:2] * request.scale
+        groups[:2] = found[:2]
+        sizes, units = np.frexp(groups[:2])
         # The kernel gives weighted pairs on a scale of its own.
-        groups[2:] = divide(found[2:4], found[2] + found[3], 0.0) * (2 * groups[0] * groups[1])
-        groups = groups if request.weighted else groups.round()
+        groups[2:] = divide(found[2:4], found[2] + found[3], 0.0) * (2 * sizes[0] * sizes[1])
+        if not request.weighted:
+            unit = units[0] + units[1]
+            groups[2:] = np.ldexp(np.ldexp(groups[2:], unit).round(), -unit)
     return Ranked(Areas._make(areas), steps, groups)
 
 

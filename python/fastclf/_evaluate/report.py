@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 #: Beyond this, a dense matrix is left to `Report.counts`.
-_MOST_MATRIX_CLASSES = 1000
+_MOST_EXPORTED_MATRIX_CLASSES = 1000
 
 
 class Table(NamedTuple):
@@ -104,7 +104,7 @@ class Report:
             "pos_label": self.pos_label,
             "threshold": self.threshold,
             "intervals": {name: interval._asdict() for name, interval in self.intervals.items()},
-            "confusion_matrix": self._matrix(_MOST_MATRIX_CLASSES),
+            "confusion_matrix": self._matrix(_MOST_EXPORTED_MATRIX_CLASSES),
             "per_class": self._per_class and self._per_class.to_dict(),
             "groups": self._groups and self._groups.to_dict(),
         }

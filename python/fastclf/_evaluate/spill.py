@@ -34,6 +34,8 @@ _HELD_SHARE, _RANGE_SHARE, _RUN_SHARE = 0.4, 0.2, 0.1
 _SORTERS = 2
 #: Under a smaller limit, the bookkeeping would take more memory than the rows.
 _LEAST_LIMIT = 1 << 20
+#: Every range visits every run. Ranges grow to this many rows per run, so visits stay linear.
+_ROWS_PER_VISIT = 64
 
 
 class _Scratch:
@@ -146,7 +148,9 @@ class Ranker:
         self, problem: int, request: Request, advance: Callable[[float], None]
     ) -> Iterator[Ranked]:
         runs, above = self._runs[problem], np.zeros(2)
-        most_rows = int(self._limit * _RANGE_SHARE / self._row_bytes)
+        most_rows = max(
+            int(self._limit * _RANGE_SHARE / self._row_bytes), _ROWS_PER_VISIT * len(runs)
+        )
         ranges = math.ceil(sum(len(run.scores) for run in runs) / most_rows)
         for high, low in pairwise(cuts_for([run.marks for run in runs], ranges)):
             rows, weights = _gathered(runs, low, high, most_rows)

@@ -22,10 +22,11 @@ from fastclf._classes import (
 from fastclf._containers import as_array
 from fastclf._errors import invalid_parameter
 from fastclf._evaluate.batches import Arguments
+from fastclf._evaluate.ranking import Request
 from fastclf._evaluate.runs import Rows
 from fastclf._inputs import check_total_weight
 from fastclf._label_counts import LabelCounts
-from fastclf._losses import _epsilon
+from fastclf._losses import epsilon
 from fastclf._options import check_real
 from fastclf._types import Array, Column, Data, Label, Truth
 
@@ -203,6 +204,12 @@ class Summary:
         if self.weight is not None:
             check_total_weight(np.array([self.weight]), self.weight)
 
+    def request(self) -> Request:
+        """What to take from the ranking, once all rows are in."""
+        self.check_counted()
+        weighted, groups = self.weight is not None, len(self.groups.names)
+        return Request(weighted, curve=self.plan.curves, groups=groups)
+
     def absorb(self, other: Summary) -> None:
         if not other.rows:
             return
@@ -273,7 +280,7 @@ class Summary:
             return None
         (log_loss, _, losses), (brier, _, _) = (
             _core.classified_sums(
-                truth, scores, "y_score", weights, (measure, _epsilon(scores.dtype), 1.0), keep
+                truth, scores, "y_score", weights, (measure, epsilon(scores.dtype), 1.0), keep
             )[0]
             for measure, keep in (("log loss", keep_rows), ("brier", False))
         )
