@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 import tempfile
 import tracemalloc
 
@@ -16,6 +17,7 @@ from sklearn import metrics as reference
 
 import fastclf
 from fastclf import evaluate
+from fastclf._evaluate.runs import Run
 
 matplotlib.use("agg")
 SMALL = "1MB"
@@ -320,3 +322,47 @@ def test_drawn_curves_lie_on_the_exact_ones(limit, shift):
     fpr, tpr, _ = reference.roc_curve(true, scores, drop_intermediate=False)
     assert len(drawn) > 500
     assert {(0, 0), (1, 1)} <= drawn <= set(zip(fpr, tpr, strict=True))
+
+
+@pytest.mark.parametrize("limit", [None, SMALL])
+def test_arguments_that_can_be_read_only_once(limit):
+    true, scores = binary(5000)
+    columns = {"y_true": true, "y_score": scores, "sample_weight": scores + 1}
+    columns["groups"] = np.where(np.arange(5000) % 2, "a", "b")
+    once = {name: pa.table({"x": column}).to_reader(700) for name, column in columns.items()}
+    assert str(evaluate(**once, memory_limit=limit)) == str(evaluate(**columns))
+
+
+@pytest.mark.parametrize("limit", [None, SMALL])
+def test_each_group_has_its_own_scale_of_weights(limit):
+    true, scores = binary(60_000)
+    groups = np.arange(len(true)) % 3
+    weights = np.array([1, 1e-200, 1e100])[groups]
+    report = evaluate(
+        true, y_score=scores, sample_weight=weights, groups=groups, memory_limit=limit
+    )
+    for group, found in report.to_dict()["groups"].items():
+        expected = reference.roc_auc_score(true[groups == group], scores[groups == group])
+        assert found["roc_auc_score"] == pytest.approx(expected, rel=1e-11)
+
+
+def test_visits_to_runs_stay_linear_in_the_rows(monkeypatch):
+    true, scores = binary(4_000_000)
+    visits, between = [], Run.between
+    monkeypatch.setattr(Run, "between", lambda *given: visits.append(1) or between(*given))
+    found = evaluate(true, y_score=scores, memory_limit=SMALL).metrics["roc_auc_score"]
+    assert found == fastclf.roc_auc_score(true, scores)
+    assert len(visits) < len(true) / 60
+
+
+def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
+    for module in [name for name in sys.modules if name.partition(".")[0] == "sklearn"]:
+        monkeypatch.setitem(sys.modules, module, None)
+    for call in (
+        lambda: fastclf.get_scorer("accuracy"),
+        lambda: fastclf.RocCurveDisplay.from_estimator(None, [[0]], [0]),
+        lambda: fastclf.RocCurveDisplay.from_cv_results({}, [[0]], [0]),
+        lambda: fastclf.ConfusionMatrixDisplay.from_estimator(None, [[0]], [0]),
+    ):
+        with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[bench\]'"):
+            call()

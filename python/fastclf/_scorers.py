@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from fastclf._errors import invalid_parameter
+from fastclf._errors import invalid_parameter, require
 from fastclf._labelled import (
     accuracy_score,
     balanced_accuracy_score,
@@ -111,11 +111,5 @@ def get_scorer(scoring: str | Callable[..., Any] | None) -> Any:
             f"{scoring!r} is not the name of a classification scorer; "
             f"choose from {', '.join(sorted(recipes))}"
         )
-    try:
-        from sklearn.metrics import make_scorer
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "scorers need scikit-learn: run pip install scikit-learn", name=error.name
-        ) from error
     metric, options = recipes[scoring]
-    return make_scorer(metric, **options)
+    return require("sklearn.metrics", "bench").make_scorer(metric, **options)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf._classes import distinct_labels, positive_label
-from fastclf._errors import warn
+from fastclf._errors import require, warn
 
 # The default of a deprecated parameter, as scikit-learn's signatures spell it.
 DEPRECATED = "deprecated"
@@ -63,11 +64,13 @@ def binary_pos_label(y_true: Any, pos_label: Any) -> Any:
     return positive_label(binary_classes(y_true, "y_true"), pos_label)
 
 
+def _sklearn(module: str) -> ModuleType:
+    return require(f"sklearn.{module}", "bench")
+
+
 def check_classifier(estimator: Any) -> None:
     """Refuse a regressor or any other estimator that does not predict classes."""
-    from sklearn.base import is_classifier
-
-    if not is_classifier(estimator):
+    if not _sklearn("base").is_classifier(estimator):
         raise ValueError(f"estimator must be a classifier; {type(estimator).__name__} is not one")
 
 
@@ -75,9 +78,7 @@ def score_rows(
     estimator: Any, X: Any, response_method: str | Sequence[str], pos_label: Any
 ) -> Scored:
     """Score `X` for `pos_label`, by default the later of the estimator's two classes."""
-    from sklearn.utils.validation import check_is_fitted
-
-    check_is_fitted(estimator)
+    _sklearn("utils.validation").check_is_fitted(estimator)
     check_classifier(estimator)
     classes = np.asarray(estimator.classes_).tolist()
     if len(classes) != 2:
@@ -110,6 +111,7 @@ def held_out_folds(
     cv_results: Mapping[str, Any], X: Any, y: Any, sample_weight: Any
 ) -> Iterator[Fold]:
     """Each fitted estimator from `cross_validate`, with the rows it was not trained on."""
+    _sklearn("utils")
     # Despite its underscore, _safe_indexing is in scikit-learn's documented API.
     from sklearn.utils import _safe_indexing, check_consistent_length
 
