@@ -53,6 +53,14 @@ pub fn scratch<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]>
     Ok(&mut buffer[..len])
 }
 
+/// The first `len` items of a reusable buffer, all zero.
+pub fn cleared<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    if let Some(reused) = buffer.get_mut(..len) {
+        bytemuck::fill_zeroes(reused);
+    }
+    scratch(buffer, len)
+}
+
 pub fn string(text: &str) -> std::result::Result<String, Fault> {
     let mut copy = String::new();
     copy.try_reserve_exact(text.len()).map_err(|_| Fault::NoRoom)?;

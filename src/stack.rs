@@ -189,9 +189,9 @@ impl Bootstrap<'_> {
             <(Vec<_>, Vec<_>)>::default,
             |(drawn, sums), (out, seed)| {
                 let (drawn, sums) =
-                    (memory::scratch(drawn, units)?, memory::scratch(sums, self.width)?);
+                    (memory::cleared(drawn, units)?, memory::cleared(sums, self.width)?);
                 self.draw(Xoshiro256PlusPlus::from_seed(*seed), drawn);
-                sums.fill(0.0);
+
                 for (row, &cell) in self.cells.iter().enumerate() {
                     let unit = if let Units::Clusters(of_row, _) = self.units {
                         of_row[row] as usize
@@ -209,7 +209,7 @@ impl Bootstrap<'_> {
         Ok(())
     }
 
-    /// How often each unit is drawn.
+    /// Counts into the zeroed `drawn` how often each unit is drawn.
     fn draw(&self, mut random: Xoshiro256PlusPlus, drawn: &mut [u64]) {
         if let Units::Copies(copies) = self.units {
             // A multinomial draw, as a chain of binomial ones.
@@ -221,7 +221,6 @@ impl Bootstrap<'_> {
                 (rows_left, draws_left) = (rows_left - copies, draws_left - *drawn);
             }
         } else {
-            drawn.fill(0);
             for _ in 0..drawn.len() {
                 drawn[((u128::from(random.next_u64()) * drawn.len() as u128) >> 64) as usize] += 1;
             }

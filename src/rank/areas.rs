@@ -126,8 +126,7 @@ impl<K: Key, W: Weight> Finisher<K, W> {
         len: usize,
     ) -> Result<()> {
         self.index.build(to_sort, len)?;
-        let between = memory::scratch(&mut self.between, to_sort.len() + 1)?;
-        between.fill(Zeroable::zeroed());
+        let between = memory::cleared(&mut self.between, to_sort.len() + 1)?;
         for block in others.flat_map(|run| run.chunks(BLOCK)) {
             let places = self.locator.locate(&self.index, block, |item| item.key);
             add_to_cells(between.as_flattened_mut(), places, block, |item| item.weight.count());

@@ -46,7 +46,7 @@ fn by_group<W: Weight<Count: PairCount>>(
         |(buffer, grouped, ends, finisher), (bucket, results)| {
             let rows = partition.gather(bucket, buffer)?;
             let grouped = memory::scratch(grouped, partition.buckets[bucket].len())?;
-            let ends = memory::scratch(ends, 2 * results.len())?;
+            let ends = memory::cleared(ends, 2 * results.len())?;
             if !sort_by_group(rows, bucket << shift, grouped, ends) {
                 return Err(scored.tags.unwrap_or(scored.scores).fault(0, Fault::Corrupt));
             }
@@ -66,7 +66,7 @@ fn by_group<W: Weight<Count: PairCount>>(
     Ok(results)
 }
 
-/// A counting sort that leaves in `ends` where each group's positives and negatives end.
+/// A counting sort that leaves in the zeroed `ends` where each group's positives and negatives end.
 /// False if a tag is not one of the groups from `first` on.
 fn sort_by_group<W: Weight>(
     rows: Sides<&[Item<u64, W, i64>]>,
@@ -78,7 +78,6 @@ fn sort_by_group<W: Weight>(
         (item.tag as usize).wrapping_sub(first).wrapping_mul(2) | side
     };
     let sides = [rows.positive, rows.negative];
-    ends.fill(0);
     for (side, items) in sides.into_iter().enumerate() {
         for item in items {
             let Some(count) = ends.get_mut(lane(item, side)) else { return false };

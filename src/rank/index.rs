@@ -8,7 +8,7 @@ use crate::simd::{for_each_row, look_up, running_totals, vectorized};
 use crate::sum::{Weight, add_to_cells};
 
 /// Between this many slots per key and twice as many. Most slots then hold one key or none.
-const SLOTS_PER_KEY: usize = 3;
+const SLOTS_PER_KEY: usize = 2;
 /// Larger slots get a real sort, which keeps the insertion sort linear whatever the input.
 const CROWDED: u32 = 16;
 
@@ -80,9 +80,8 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         (self.len, self.slots) = (len, slots);
 
         let sorted = memory::scratch(&mut self.items, len)?;
-        let starts = memory::scratch(&mut self.starts, slots.last as usize + 2)?;
+        let starts = memory::cleared(&mut self.starts, slots.last as usize + 2)?;
         let slot_of_item = memory::scratch(&mut self.slot_of_item, len)?;
-        starts.fill(0);
         vectorized!(for (slot, item) in slot_of_item.iter_mut().zip(unsorted) {
             *slot = slots.of(item.key);
         });

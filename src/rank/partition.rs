@@ -115,7 +115,7 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         totals
     }
 
-    /// The rows of one bucket, in their original order within each class.
+    /// The rows of one bucket, in an order that depends on the input alone.
     pub fn gather<'s>(
         &'s self,
         bucket: usize,
@@ -243,19 +243,18 @@ impl<K: Key, W: Weight, T: Tag> Unsorted<K, W, T> {
         let item = |row: usize| Item { key: keys[row], weight: weights[row], tag: tags[row] };
         if let [_, positives, total, _] = starts {
             // With two lanes, cursors in memory would make each row wait for the last.
-            *positives = vectorized!(lanes.iter().map(|&lane| u32::from(lane == 0)).sum());
-            *total = len as u32;
-            let (mut positive, mut negative) = (0, *positives as usize);
+            // Each row is written at both ends, and only the end that it belongs to moves on.
+            let (mut front, mut back) = (0, len);
             for_each_row(
                 len,
                 #[inline(always)]
                 |row| {
                     let lane = usize::from(lanes[row]);
-                    sorted[std::hint::select_unpredictable(lane == 0, positive, negative)] =
-                        item(row);
-                    (positive, negative) = (positive + 1 - lane, negative + lane);
+                    (sorted[front], sorted[back - 1]) = (item(row), item(row));
+                    (front, back) = (front + 1 - lane, back - lane);
                 },
             );
+            (*positives, *total) = (front as u32, len as u32);
             return;
         }
         // Each lane's cursor sits in the place of the next lane's start, where it ends up.

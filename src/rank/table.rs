@@ -12,7 +12,7 @@ use super::sweep::{Areas, PairCount, Sweep, Wanted};
 use crate::column::{BLOCK, Key};
 use crate::error::Result;
 use crate::simd::vectorized;
-use crate::sum::{Count, Weight, add_tables, add_to_cells};
+use crate::sum::{Count, Weight, add_tables, add_to_cells, sum};
 use crate::{memory, pool};
 
 /// Scores whose rows all weigh 0 are left out. Counts are floats, which hold any number of rows
@@ -60,9 +60,13 @@ impl Levels<'_> {
             (key, weight.positive, weight.negative);
     }
 
-    fn segment(&self, start: usize, len: usize) -> Segment {
+    /// Whole counts add up exactly in any order, so they can take the quick one.
+    fn segment(&self, start: usize, len: usize, whole: bool) -> Segment {
         let weights = self.positive[..len].iter().zip(&*self.negative);
-        let weight = weights.fold(Sides::zeroed(), |total, (&p, &n)| total + Sides::new(p, n));
+        let weight = match whole {
+            true => vectorized!(Sides::new(sum(&self.positive[..len]), sum(&self.negative[..len]))),
+            false => weights.fold(Sides::zeroed(), |total, (&p, &n)| total + Sides::new(p, n)),
+        };
         Segment { levels: start..start + len, weight }
     }
 }
@@ -116,7 +120,7 @@ impl Scored<'_> {
                 .zip(0..)
                 .filter(|([negative, positive], _)| negative + positive > 0)
         };
-        let table = Table::build(
+        let table = Table::build::<(), _>(
             &[occupied().count()],
             order,
             || (),
@@ -140,7 +144,7 @@ impl Table {
         let room = |bucket| only_key(bucket).map_or(buckets[bucket].len(), |_| 1);
         let rooms: Vec<_> = (0..buckets.len()).map(room).collect();
         let new_state = || (Sides::default(), Index::default(), Index::default());
-        Self::build(&rooms, order, new_state, |(buffers, first, second), bucket, out| {
+        Self::build::<W, _>(&rooms, order, new_state, |(buffers, first, second), bucket, out| {
             if let Some(key) = only_key(bucket) {
                 let weight = buckets[bucket].weight.map(Count::to_f64);
                 out.set(0, key, weight);
@@ -152,7 +156,7 @@ impl Table {
     }
 
     /// `fill` writes a bucket's levels into its room, and returns how many there are.
-    fn build<S: Send>(
+    fn build<W: Weight, S: Send>(
         rooms: &[usize],
         order: Order,
         new_state: impl Fn() -> S + Sync,
@@ -173,7 +177,7 @@ impl Table {
             new_state,
             |state, (bucket, start, mut out)| {
                 let len = fill(state, bucket, &mut out)?;
-                Ok((bucket, out.segment(start, len)))
+                Ok((bucket, out.segment(start, len, W::IS_UNIT)))
             },
         )?;
         segments.sort_unstable_by_key(|(bucket, _)| *bucket);
