@@ -63,15 +63,22 @@ impl Count for f64 {
 /// The weight of one row. `()` stands for 1 and takes no space, so unweighted kernels pay nothing.
 pub trait Weight: Copy + Zeroable + Send + Sync + 'static {
     type Count: Count;
+    /// A count that is as small as fewer than 2^32 rows allow, so that more of them stay cached.
+    type Compact: Copy + Zeroable + AddAssign + Into<Self::Count> + Send;
     const IS_UNIT: bool;
     fn count(self) -> Self::Count;
+    fn compact(self) -> Self::Compact;
     fn read(weights: Option<Column>, start: usize, out: &mut [Self]) -> Result<()>;
 }
 
 impl Weight for () {
     type Count = u64;
+    type Compact = u32;
     const IS_UNIT: bool = true;
     fn count(self) -> u64 {
+        1
+    }
+    fn compact(self) -> u32 {
         1
     }
     fn read(_: Option<Column>, _: usize, _: &mut [Self]) -> Result<()> {
@@ -81,8 +88,12 @@ impl Weight for () {
 
 impl Weight for f64 {
     type Count = f64;
+    type Compact = f64;
     const IS_UNIT: bool = false;
     fn count(self) -> f64 {
+        self
+    }
+    fn compact(self) -> f64 {
         self
     }
     fn read(weights: Option<Column>, start: usize, out: &mut [Self]) -> Result<()> {

@@ -1,7 +1,5 @@
 //! ROC AUC, average precision and their kin, without sorting the larger class.
 
-use std::hint::select_unpredictable;
-
 use bytemuck::Zeroable;
 
 use super::index::{Index, Locator};
@@ -94,7 +92,7 @@ pub struct Finisher<K, W: Weight> {
     index: Index<K, W>,
     locator: Locator,
     /// Per sorted key, the weight of the other class just before it and tied with it.
-    between: Vec<[W::Count; 2]>,
+    between: Vec<[W::Compact; 2]>,
 }
 
 impl<K, W: Weight> Default for Finisher<K, W> {
@@ -129,7 +127,7 @@ impl<K: Key, W: Weight> Finisher<K, W> {
         let between = memory::cleared(&mut self.between, to_sort.len() + 1)?;
         for block in others.flat_map(|run| run.chunks(BLOCK)) {
             let places = self.locator.locate(&self.index, block, |item| item.key);
-            add_to_cells(between.as_flattened_mut(), places, block, |item| item.weight.count());
+            add_to_cells(between.as_flattened_mut(), places, block, |item| item.weight.compact());
         }
         Ok(())
     }
@@ -142,7 +140,7 @@ impl<K: Key, W: Weight> Finisher<K, W> {
 /// Passes one sorted class, with the weight of the other before and tied with each of its keys.
 pub fn sweep_sorted<K: Key, W: Weight, C: PairCount>(
     sorted: &[Item<K, W>],
-    between: &[[W::Count; 2]],
+    between: &[[impl Copy + Into<W::Count>; 2]],
     sweep: Sweep<C>,
     sorted_positives: bool,
 ) -> Areas<C> {
@@ -157,25 +155,24 @@ pub fn sweep_sorted<K: Key, W: Weight, C: PairCount>(
 #[inline(never)]
 fn sweep_as<K: Key, W: Weight, C: PairCount, const POSITIVES: bool, const ONLY_PAIRS: bool>(
     sorted: &[Item<K, W>],
-    between: &[[W::Count; 2]],
+    between: &[[impl Copy + Into<W::Count>; 2]],
     sweep: Sweep<C>,
 ) -> Areas<C> {
     let mut sweep = if ONLY_PAIRS { sweep.only_pairs() } else { sweep };
     let sides =
         |own, other| if POSITIVES { Sides::new(own, other) } else { Sides::new(other, own) };
 
-    // Tied keys are passed at the last of them. Steps of nothing stand in for a branch.
-    let (mut own, mut tied) = Zeroable::zeroed();
-    for (index, (item, &[before, tied_here])) in sorted.iter().zip(between).enumerate() {
-        let run: [W::Count; 2] = [item.weight.count() + own, tied_here + tied];
-        let ends_run = sorted.get(index + 1).is_none_or(|next| next.key != item.key);
-        let [passed, passed_tied] =
-            run.map(|sum| select_unpredictable(ends_run, sum, Zeroable::zeroed()));
-        [own, tied] = run.map(|sum| select_unpredictable(ends_run, Zeroable::zeroed(), sum));
+    let (between, mut next) = (&between[..=sorted.len()], 0);
+    while let Some(first) = sorted.get(next) {
+        let ([before, tied], mut own) = (between[next].map(Into::into), first.weight.count());
+        next += 1;
+        while let Some(item) = sorted.get(next).filter(|item| item.key == first.key) {
+            (own, next) = (own + item.weight.count(), next + 1);
+        }
         sweep.step(sides(C::zeroed(), before.cast()));
-        sweep.step(sides(passed.cast(), passed_tied.cast()));
+        sweep.step(sides(own.cast(), tied.cast()));
     }
-    let [after, at_largest_key] = between[sorted.len()];
+    let [after, at_largest_key] = between[sorted.len()].map(Into::into);
     sweep.step(sides(C::zeroed(), (after + at_largest_key).cast()));
     sweep.areas
 }
