@@ -77,8 +77,12 @@ impl<'a> Chunk<'a> {
     }
 }
 
+#[inline]
 fn chunk_at(chunks: &[Chunk], cell: usize) -> usize {
-    chunks.partition_point(|chunk| chunk.cells.end <= cell)
+    match chunks {
+        [first, ..] if cell < first.cells.end => 0,
+        _ => chunks.partition_point(|chunk| chunk.cells.end <= cell),
+    }
 }
 
 /// `Numbers::map` across a column's chunks, compiled for each dtype. Returns early on text.

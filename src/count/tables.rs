@@ -81,7 +81,6 @@ impl<C: Count> Cells<C> {
 }
 
 fn highest(truth: &[u32], predicted: &[u32]) -> usize {
-    debug_assert!(truth.len() <= BLOCK);
     vectorized!(truth.iter().zip(predicted).fold(0, |most, (&t, &p)| most.max(t).max(p))) as usize
 }
 
@@ -161,6 +160,8 @@ pub struct PairsTable<C> {
     side: usize,
     square: Cells<C>,
     others: HashMap<(u32, u32), C>,
+    /// Where each row of the current block is counted.
+    slots: [u32; BLOCK],
 }
 
 impl<C: Count> PairsTable<C> {
@@ -189,7 +190,12 @@ impl<C: Count> Table<C> for PairsTable<C> {
 
     fn new(codes: usize, rows: usize) -> Result<Self> {
         let cells = Self::cells(codes, rows);
-        Ok(Self { side: cells.isqrt(), square: Cells::new(cells)?, others: HashMap::new() })
+        Ok(Self {
+            side: cells.isqrt(),
+            square: Cells::new(cells)?,
+            others: HashMap::new(),
+            slots: [0; BLOCK],
+        })
     }
 
     fn add<W: Weight<Count = C>>(
@@ -198,16 +204,21 @@ impl<C: Count> Table<C> for PairsTable<C> {
         predicted: &mut [u32],
         weights: &[W],
     ) -> Result<()> {
-        if highest(truth, predicted) >= self.side {
-            let mut rows = truth.iter().zip(predicted).zip(weights);
-            return rows.try_for_each(|((&t, &mut p), weight)| self.add_pair(t, p, weight.count()));
-        }
         let (slot, side) = (self.square.slot(), self.side as u32);
-        vectorized!(for (position, (t, &p)) in truth.iter_mut().zip(&*predicted).enumerate() {
-            *t = slot(*t * side + p, position);
-        });
-        self.square.add(truth, weights);
-        Ok(())
+        let slots = &mut self.slots[..truth.len()];
+        let pairs = truth.iter().zip(&*predicted);
+        let highest = vectorized!(slots.iter_mut().zip(pairs.clone()).enumerate().fold(
+            0,
+            |most, (position, (out, (&t, &p)))| {
+                *out = slot(t.wrapping_mul(side).wrapping_add(p), position);
+                most.max(t).max(p)
+            }
+        ));
+        if highest < side {
+            self.square.add(slots, weights);
+            return Ok(());
+        }
+        pairs.zip(weights).try_for_each(|((&t, &p), weight)| self.add_pair(t, p, weight.count()))
     }
 
     #[inline]

@@ -2,6 +2,17 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
+/// 2/3, 2/5, 2/7, ... adjusted by a Chebyshev fit on the range of `s^2`, which saves two terms.
+const SERIES: [f64; 7] = [
+    0.666666666666667,
+    0.39999999999899505,
+    0.28571428625975487,
+    0.22222211134795078,
+    0.1818288912526188,
+    0.1533172160055169,
+    0.14616449685088906,
+];
+
 /// For positive, normal `x`; within two units in the last place.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
@@ -16,9 +27,8 @@ pub fn ln(x: f64) -> f64 {
     // ln(m) = 2 * (s + s^3/3 + s^5/5 + ...), and s^2 < 0.03.
     let s = (m - 1.0) / (m + 1.0);
     let (s2, s4) = (s * s, s * s * (s * s));
-    let pair = |odd: f64| 2.0 / odd + s2 * (2.0 / (odd + 2.0));
-    let tail =
-        pair(3.0) + s4 * pair(7.0) + s4 * s4 * (pair(11.0) + s4 * (pair(15.0) + s4 * (2.0 / 19.0)));
+    let pair = |at: usize| SERIES[at] + s2 * SERIES[at + 1];
+    let tail = pair(0) + s4 * (pair(2) + s4 * (pair(4) + s4 * SERIES[6]));
     e * LN_2 + (s * s2 * tail + 2.0 * s)
 }
 
