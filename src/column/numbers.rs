@@ -140,13 +140,17 @@ pub struct Upcoming {
 }
 
 impl Upcoming {
+    pub const STEP: usize = 64;
     pub const NOTHING: Self = Self { start: std::ptr::null(), cell_size: 0 };
 
-    /// Asks for at least 64 cells from `first` on.
+    /// Asks for at least `STEP` cells from `first` on.
     #[inline(always)]
     pub fn fetch(self, first: usize) {
         if self.cell_size > 0 {
-            prefetch(self.start.wrapping_add(first * self.cell_size), 64 * size_of::<f64>());
+            prefetch(
+                self.start.wrapping_add(first * self.cell_size),
+                Self::STEP * size_of::<f64>(),
+            );
         }
     }
 }

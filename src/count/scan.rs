@@ -88,7 +88,9 @@ impl<T> Scanner<'_, T> {
             self.readers[0].read(block.start, &mut truth[..len])?;
             self.readers[1].read(block.start, &mut predicted[..len])?;
             W::read(self.input.weights, block.start, &mut weights[..len])?;
-            table.add(&mut truth[..len], &mut predicted[..len], &weights[..len])?;
+            let columns = [self.input.truth, self.input.predicted];
+            let upcoming = columns.map(|column| column.upcoming(block.start + 5 * BLOCK / 2));
+            table.add(&mut truth[..len], &mut predicted[..len], &weights[..len], upcoming)?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::column::BLOCK;
+use crate::column::{BLOCK, Upcoming};
 use crate::error::Result;
 use crate::memory;
 use crate::simd::vectorized;
@@ -26,6 +26,7 @@ pub trait Table<C: Count>: Sized + Send {
         truth: &mut [u32],
         predicted: &mut [u32],
         weights: &[W],
+        upcoming: [Upcoming; 2],
     ) -> Result<()>;
     fn add_pair(&mut self, truth: u32, predicted: u32, count: C) -> Result<()>;
     fn merge(&mut self, other: Self) -> Result<()>;
@@ -60,8 +61,13 @@ impl<C: Count> Cells<C> {
         move |cell, position| cell << bits | position as u32 & ((1 << bits) - 1)
     }
 
-    fn add<W: Weight<Count = C>>(&mut self, slots: &[u32], weights: &[W]) {
-        add_to_cells(&mut self.counts, slots, weights, W::count);
+    fn add<W: Weight<Count = C>>(&mut self, slots: &[u32], weights: &[W], upcoming: &[Upcoming]) {
+        for (step, (slots, weights)) in
+            slots.chunks(Upcoming::STEP).zip(weights.chunks(Upcoming::STEP)).enumerate()
+        {
+            upcoming.iter().for_each(|column| column.fetch(step * Upcoming::STEP));
+            add_to_cells(&mut self.counts, slots, weights, W::count);
+        }
     }
 
     fn cell_mut(&mut self, cell: usize) -> &mut C {
@@ -129,6 +135,7 @@ impl<C: Count> Table<C> for TotalsTable<C> {
         truth: &mut [u32],
         predicted: &mut [u32],
         weights: &[W],
+        upcoming: [Upcoming; 2],
     ) -> Result<()> {
         self.make_room(highest(truth, predicted))?;
         let slot = self.by_truth.slot();
@@ -136,8 +143,8 @@ impl<C: Count> Table<C> for TotalsTable<C> {
             let hit = u32::from(t == p);
             (*t, *p) = (slot(2 * *t + hit, position), slot(2 * *p + hit, position));
         });
-        self.by_truth.add(truth, weights);
-        self.by_prediction.add(predicted, weights);
+        self.by_truth.add(truth, weights, &upcoming[..1]);
+        self.by_prediction.add(predicted, weights, &upcoming[1..]);
         Ok(())
     }
 
@@ -203,6 +210,7 @@ impl<C: Count> Table<C> for PairsTable<C> {
         truth: &mut [u32],
         predicted: &mut [u32],
         weights: &[W],
+        upcoming: [Upcoming; 2],
     ) -> Result<()> {
         let (slot, side) = (self.square.slot(), self.side as u32);
         let slots = &mut self.slots[..truth.len()];
@@ -215,7 +223,7 @@ impl<C: Count> Table<C> for PairsTable<C> {
             }
         ));
         if highest < side {
-            self.square.add(slots, weights);
+            self.square.add(slots, weights, &upcoming);
             return Ok(());
         }
         pairs.zip(weights).try_for_each(|((&t, &p), weight)| self.add_pair(t, p, weight.count()))

@@ -71,7 +71,7 @@ impl Classified<'_> {
                 }
                 _ => self.scores.floats(start, values)?,
             }
-            const STEP: usize = 64;
+            const STEP: usize = Upcoming::STEP;
             let upcoming =
                 [self.truth.column, self.scores].map(|column| column.upcoming(start + 3 * BLOCK));
             macro_rules! each_row {
