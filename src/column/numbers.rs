@@ -105,15 +105,19 @@ impl<'a> Grid<'a> {
         // grid, and only those are read.
         let read = |cell: *const u8| unsafe { cell.cast::<T>().read_unaligned() };
         if self.width == 1 {
+            let (groups, rest) = out.as_chunks_mut::<8>();
             // One request per cache line, or per cell if they lie further apart.
-            let per_line = (CACHE_LINE >> (self.row_stride.unsigned_abs() | 1).ilog2()).max(1);
-            for (run, first) in out.chunks_mut(8 * per_line).zip((start..).step_by(8 * per_line)) {
-                (0..8).for_each(|line| {
-                    prefetch(self.address(first + GATHERED + line * per_line, 0), 1)
-                });
-                run.iter_mut()
-                    .zip(first..)
-                    .for_each(|(value, row)| *value = read(self.address(row, 0)));
+            let per_line = (CACHE_LINE >> (self.row_stride.unsigned_abs() | 1).ilog2()).clamp(1, 8);
+            for (group, first) in groups.iter_mut().zip((start..).step_by(8)) {
+                let mut ahead = 0;
+                while ahead < 8 {
+                    prefetch(self.address(first + GATHERED + ahead, 0), 1);
+                    ahead += per_line;
+                }
+                *group = std::array::from_fn(|row| read(self.address(first + row, 0)));
+            }
+            for (value, row) in rest.iter_mut().zip(start + 8 * groups.len()..) {
+                *value = read(self.address(row, 0));
             }
             return;
         }

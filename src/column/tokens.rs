@@ -41,13 +41,16 @@ impl TokenCodes {
             out.fill(UNCODED);
             return false;
         }
+        let mut all_bits = 0;
         for (code, token) in out.iter_mut().zip(tokens) {
             let token = [token as u64, (token >> 64) as u64];
             let entry = &self.slots[self.home(token)];
             let differs = (entry.token[0] ^ token[0]) | (entry.token[1] ^ token[1]);
             *code = std::hint::select_unpredictable(differs == 0, entry.code, UNCODED);
+            all_bits |= *code;
         }
-        !out.contains(&UNCODED)
+        // No class has a code with the top bit set.
+        all_bits != UNCODED
     }
 
     #[inline(always)]

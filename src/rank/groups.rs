@@ -53,7 +53,9 @@ fn by_group<W: Weight<Count: PairCount>>(
             let mut start = 0;
             for (result, &[middle, end]) in results.iter_mut().zip(ends.as_chunks().0) {
                 let (rows, positives) = (&grouped[start..end], middle - start);
-                let found = if rows.len() > MOST_UNSPLIT_ROWS || has_negative_weight(rows) {
+                let found = if rows.len() > MOST_UNSPLIT_ROWS
+                    || has_negative_weight(rows, |item| item.weight)
+                {
                     areas(&(rows, positives), wanted, None)?
                 } else {
                     finisher.areas(Sides::new(&rows[..positives], &rows[positives..]), wanted)?

@@ -10,7 +10,7 @@ use super::splitters::Splitters;
 use crate::column::{BLOCK, Key};
 use crate::error::Result;
 use crate::simd::{CACHE_LINE, for_each_row, prefetch, running_totals, vectorized};
-use crate::sum::{Count, Weight, add_to_cells, sum_pairs};
+use crate::sum::{Count, Weight, add_to_cells};
 use crate::{memory, pool};
 
 /// Up to this many rows are finished as one bucket, on the calling thread.
@@ -91,6 +91,8 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
                     unsorted.read(read, &route, chunk * chunk_rows, sorted.len())?;
                     unsorted.scatter(starts, sorted);
                     part.add_chunk(sorted, starts);
+                    part.has_negative_weight |=
+                        has_negative_weight(&unsorted.weights[..sorted.len()], |&weight| weight);
                 }
                 Ok(part)
             },
@@ -311,7 +313,6 @@ impl<C: Count> Part<C> {
             let runs = Sides::new(run(0), run(1));
             bucket.absorb(Bucket { rows: runs.map(<[_]>::len), weight: runs.map(total_weight) });
         }
-        self.has_negative_weight |= has_negative_weight(sorted);
     }
 
     fn join(mut self, other: Self) -> Self {
@@ -333,10 +334,17 @@ pub fn total_weight<K: Key, W: Weight, T: Tag>(items: &[Item<K, W, T>]) -> W::Co
     if W::IS_UNIT {
         return W::Count::from_u64(items.len() as u64);
     }
-    sum_pairs(items, items, |item, _| item.weight.count().to_f64()).cast()
+    // Runs are short, so a few stripes hide the additions' latency at less cost than `sum` would.
+    let ((groups, rest), mut stripes) = (items.as_chunks::<4>(), [W::Count::zeroed(); 4]);
+    for group in groups {
+        (0..4).for_each(|lane| stripes[lane] += group[lane].weight.count());
+    }
+    rest.iter().fold(stripes[0] + stripes[1] + (stripes[2] + stripes[3]), |total, item| {
+        total + item.weight.count()
+    })
 }
 
-pub fn has_negative_weight<K: Key, W: Weight, T: Tag>(items: &[Item<K, W, T>]) -> bool {
-    let negative = |item: &Item<K, W, T>| item.weight.count().to_f64() < 0.0;
+pub fn has_negative_weight<I, W: Weight>(items: &[I], weight: impl Fn(&I) -> W) -> bool {
+    let negative = |item| weight(item).count().to_f64() < 0.0;
     !W::IS_UNIT && vectorized!(items.iter().fold(false, |found, item| found | negative(item)))
 }

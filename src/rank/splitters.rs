@@ -122,9 +122,15 @@ impl Splitters {
         // Step by step over the whole block, so that no row waits for its own last load.
         for step in (0..self.steps).rev().map(|bit| 1 << bit) {
             let ahead = &keys[step as usize - 1..];
-            for (bucket, &item) in buckets.iter_mut().zip(items) {
-                *bucket += step * u32::from(ahead[*bucket as usize] <= key(item));
+            let advance = |bucket: &mut u32, item: I| {
+                *bucket += step * u32::from(ahead[*bucket as usize] <= key(item))
+            };
+            let ((groups, rest), (item_groups, rest_items)) =
+                (buckets.as_chunks_mut::<8>(), items.as_chunks::<8>());
+            for (buckets, items) in groups.iter_mut().zip(item_groups) {
+                (0..8).for_each(|row| advance(&mut buckets[row], items[row]));
             }
+            rest.iter_mut().zip(rest_items).for_each(|(bucket, &item)| advance(bucket, item));
         }
         if self.steps > 0 {
             let last = self.len as u32;
