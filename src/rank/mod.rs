@@ -1,6 +1,7 @@
 //! Exact ranking statistics: partition the rows by score once, then finish each bucket in cache.
 
 mod areas;
+mod chunk;
 mod columns;
 mod curve;
 mod distinct;

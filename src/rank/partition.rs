@@ -5,12 +5,13 @@
 
 use bytemuck::Zeroable;
 
-use super::item::{Block, Item, Reader, Sides, Source, Tag};
+use super::chunk::Unsorted;
+use super::item::{Block, Item, Sides, Source, Tag};
 use super::splitters::Splitters;
 use crate::column::{BLOCK, Key};
 use crate::error::Result;
-use crate::simd::{CACHE_LINE, for_each_row, prefetch, running_totals, vectorized};
-use crate::sum::{Count, Weight, add_to_cells};
+use crate::simd::{CACHE_LINE, prefetch, vectorized};
+use crate::sum::{Count, Weight};
 use crate::{memory, pool};
 
 /// Up to this many rows are finished as one bucket, on the calling thread.
@@ -54,20 +55,26 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
     pub fn by_key(source: &dyn Source<K, W, T>) -> Result<Self> {
         let rows = source.rows();
         if rows <= MOST_UNCHECKED_ROWS || (rows <= MOST_UNSPLIT_ROWS && !is_lumpy(source)) {
-            return Self::new(source, 1, |_, buckets| buckets.fill(0));
+            return Self::new(source, 1, &[], |_, buckets| buckets.fill(0));
         }
         let buckets = (rows.isqrt() / 10).max(rows >> 16).clamp(12, MOST_BUCKETS);
         let splitters = Splitters::fit(rows, buckets, |row| source.key(row))?;
         let route =
             |block: &Block<K, W, T>, out: &mut [u32]| splitters.find(block.keys, Key::wide, out);
-        let partition = Self::new(source, splitters.buckets(), route)?;
+        // Bare keys that are all equal say no more than their number does.
+        let is_bare = size_of::<Item<K, W, T>>() == size_of::<K>();
+        let lanes = 0..if is_bare { 2 * splitters.buckets() } else { 0 };
+        let count_only: Vec<_> = lanes.map(|lane| splitters.only_key(lane / 2).is_some()).collect();
+        let partition = Self::new(source, splitters.buckets(), &count_only, route)?;
         Ok(Self { splitters: Some(splitters), ..partition })
     }
 
-    /// `route` gives each item of a block a bucket below `buckets`.
+    /// `route` gives each item of a block a bucket below `buckets`. The items of lanes marked in
+    /// `count_only` may be left unwritten.
     pub fn new(
         source: &dyn Source<K, W, T>,
         buckets: usize,
+        count_only: &[bool],
         route: impl Fn(&Block<K, W, T>, &mut [u32]) + Sync,
     ) -> Result<Self> {
         let (rows, stride) = (source.rows(), 2 * buckets + 2);
@@ -89,7 +96,7 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
                 let chunks = items.chunks_mut(chunk_rows).zip(starts.chunks_mut(stride));
                 for ((sorted, starts), chunk) in chunks.zip(task * task_chunks..) {
                     unsorted.read(read, &route, chunk * chunk_rows, sorted.len())?;
-                    unsorted.scatter(starts, sorted);
+                    unsorted.scatter(starts, sorted, count_only);
                     part.add_chunk(sorted, starts);
                     part.has_negative_weight |=
                         has_negative_weight(&unsorted.weights[..sorted.len()], |&weight| weight);
@@ -189,106 +196,6 @@ impl<'a, I: Copy + Zeroable> Runs<'a, I> {
             copied + run.len()
         });
         Ok(gathered)
-    }
-}
-
-/// One thread's chunk of rows, field by field. A lane is a bucket's positives or its negatives.
-struct Unsorted<K, W, T> {
-    keys: Vec<K>,
-    weights: Vec<W>,
-    tags: Vec<T>,
-    lanes: Vec<u16>,
-}
-
-impl<K, W, T> Default for Unsorted<K, W, T> {
-    fn default() -> Self {
-        Self { keys: Vec::new(), weights: Vec::new(), tags: Vec::new(), lanes: Vec::new() }
-    }
-}
-
-impl<K: Key, W: Weight, T: Tag> Unsorted<K, W, T> {
-    /// Reads `len` rows and finds their lanes.
-    fn read(
-        &mut self,
-        read: &mut Reader<K, W, T>,
-        route: &impl Fn(&Block<K, W, T>, &mut [u32]),
-        start: usize,
-        len: usize,
-    ) -> Result<()> {
-        let (keys, weights) =
-            (memory::scratch(&mut self.keys, len)?, memory::scratch(&mut self.weights, len)?);
-        let (tags, lanes) =
-            (memory::scratch(&mut self.tags, len)?, memory::scratch(&mut self.lanes, len)?);
-        let (mut positive, mut buckets) = ([0; BLOCK], [0; BLOCK]);
-        for rows in pool::spans(0..len, BLOCK) {
-            let (keys, weights, tags) =
-                (&mut keys[rows.clone()], &mut weights[rows.clone()], &mut tags[rows.clone()]);
-            let mut block = Block { keys, weights, tags, positive: &mut positive[..rows.len()] };
-            read(start + rows.start, &mut block)?;
-            route(&block, &mut buckets[..rows.len()]);
-            let lanes = &mut lanes[rows];
-            vectorized!(for (lane, (bucket, positive)) in
-                lanes.iter_mut().zip(buckets.iter().zip(&positive))
-            {
-                *lane = (2 * bucket + 1) as u16 - u16::from(*positive);
-            });
-        }
-        Ok(())
-    }
-
-    /// A counting sort by lane, which fills the zeroed `starts`.
-    #[inline(never)]
-    fn scatter(&self, starts: &mut [u32], sorted: &mut [Item<K, W, T>]) {
-        let (len, next_chunk) = (sorted.len(), sorted.as_ptr_range().end);
-        let (keys, weights, tags) = (&self.keys[..len], &self.weights[..len], &self.tags[..len]);
-        let lanes = &self.lanes[..len];
-        let item = |row: usize| Item { key: keys[row], weight: weights[row], tag: tags[row] };
-        if let [_, positives, total, _] = starts {
-            // With two lanes, cursors in memory would make each row wait for the last.
-            // Each row is written at both ends, and only the end that it belongs to moves on.
-            let (mut front, mut back) = (0, len);
-            for_each_row(
-                len,
-                #[inline(always)]
-                |row| {
-                    let lane = usize::from(lanes[row]);
-                    (sorted[front], sorted[back - 1]) = (item(row), item(row));
-                    (front, back) = (front + 1 - lane, back - lane);
-                },
-            );
-            (*positives, *total) = (front as u32, len as u32);
-            return;
-        }
-        // Each lane's cursor sits in the place of the next lane's start, where it ends up.
-        let cursors = &mut starts[1..];
-        add_to_cells(&mut cursors[1..], lanes, lanes, |_| 1);
-        vectorized!(|simd| running_totals(simd, cursors));
-        const GROUP: usize = 8;
-        let mut place = |lane: u16, item| {
-            let cursor = &mut cursors[usize::from(lane)];
-            let place = *cursor as usize;
-            *cursor += 1;
-            sorted[place] = item;
-        };
-        let fields = keys
-            .as_chunks::<GROUP>()
-            .0
-            .iter()
-            .zip(weights.as_chunks::<GROUP>().0)
-            .zip(tags.as_chunks::<GROUP>().0);
-        for (group, (lanes, ((keys, weights), tags))) in
-            lanes.as_chunks::<GROUP>().0.iter().zip(fields).enumerate()
-        {
-            // Scattered writes to memory that is not cached take twice as long.
-            prefetch(
-                next_chunk.wrapping_add(group * GROUP).cast(),
-                GROUP * size_of::<Item<K, W, T>>(),
-            );
-            for row in 0..GROUP {
-                place(lanes[row], Item { key: keys[row], weight: weights[row], tag: tags[row] });
-            }
-        }
-        (len - len % GROUP..len).for_each(|row| place(lanes[row], item(row)));
     }
 }
 
