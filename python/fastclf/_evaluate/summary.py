@@ -34,8 +34,6 @@ CALIBRATION_BINS = 15
 DEFAULT_THRESHOLD = 0.5
 #: Probabilities saved with two or three decimals miss a sum of 1 by about this much.
 _SUM_TOLERANCE = 0.02
-#: With more groups, most rows of a batch have their own, and sorting beats hashing.
-_MANY_GROUPS = 1 << 16
 #: The columns of `GroupSums.sums`. The first four are (true class is positive, predicted right).
 OUTCOMES, ROWS, WEIGHT, LOG_LOSS = slice(0, 4), 4, 5, 6
 
@@ -306,12 +304,7 @@ class Summary:
         self, groups: Column, outcomes: Array, weights: Array | None, losses: Array | None
     ) -> Array:
         self.boolean_groups &= groups.dtype.kind == "b"
-        names: Any
-        if groups.dtype.kind in "iu" and len(self.groups.names) > _MANY_GROUPS:
-            names, codes = np.unique(as_array(groups, "groups"), return_inverse=True)
-            names = names if names.dtype == np.uint64 else names.astype(np.int64)
-        else:
-            names, codes = _core.factorize(groups, "groups")
+        names, codes = _core.factorize(groups, "groups")
         span, sums = (0, len(names)), np.zeros((LOG_LOSS + 1, len(names)))
         sums[OUTCOMES] = _core.group_sums(codes, span, outcomes, 4, weights).T
         sums[ROWS] = _core.group_sums(codes, span, None, 1, None)[:, 0]

@@ -28,7 +28,9 @@ def agree(ours: Any, theirs: Any) -> bool:
     )
 
 
-def best_time(function: Callable[..., Any], data: Pair, budget: float = _BUDGET) -> tuple[float, Any]:
+def best_time(
+    function: Callable[..., Any], data: Pair, budget: float = _BUDGET
+) -> tuple[float, Any]:
     """The seconds that the fastest call took, and the result."""
     times: list[float] = []
     stop = perf_counter() + budget
