@@ -10,6 +10,8 @@ use crate::error::Result;
 use crate::{memory, pool};
 
 type Row = Item<u64, (), i64>;
+/// Takes a bucket's number and sorted rows, and may give back keys.
+type Visit<'a> = dyn Fn(usize, &[Row]) -> Result<Vec<u64>> + Sync + 'a;
 
 /// Every row as a negative one, tagged with its number.
 impl Source<u64, (), i64> for Column<'_> {
@@ -33,7 +35,7 @@ impl Source<u64, (), i64> for Column<'_> {
 /// The distinct integers of a column, rising, and each row's position among them.
 pub fn distinct_integers(column: Column) -> Result<(Vec<Label>, Vec<u32>)> {
     let (dtype, partition) = (column.dtype()?, Partition::<u64, (), i64>::by_key(&column)?);
-    let each_bucket = |visit: &(dyn Fn(usize, &[Row]) -> Result<Vec<u64>> + Sync)| {
+    let each_bucket = |visit: &Visit| {
         let new_state = || (Vec::new(), Index::default());
         pool::map(0..partition.buckets.len(), new_state, |(buffer, index), bucket| {
             visit(bucket, index.sort(partition.runs(bucket, false).gather(buffer)?)?)
