@@ -44,3 +44,12 @@ def test_all_lists_exactly_the_public_names():
     modules = {name for name in public if type(getattr(fastclf, name)) is type(fastclf)}
     assert public - modules <= set(fastclf.__all__)
     assert all(hasattr(fastclf, name) for name in fastclf.__all__)
+
+
+def test_the_larger_features_load_on_first_use(run_python):
+    code = """
+        import sys, fastclf
+        print("fastclf._evaluate" in sys.modules, "evaluate" in dir(fastclf), end=" ")
+        print(fastclf.evaluate.__name__, hasattr(fastclf, "evaluated"))
+        """
+    assert run_python(code) == "False True evaluate False"

@@ -1,5 +1,8 @@
 """Exact classifier metrics with scikit-learn's API and a Rust core."""
 
+import importlib
+import typing
+
 from fastclf._calibration import calibration_curve, calibration_error
 from fastclf._core import VERSION as _VERSION
 from fastclf._curves import (
@@ -10,11 +13,6 @@ from fastclf._curves import (
     roc_curve,
 )
 from fastclf._errors import InvalidParameterError, UndefinedMetricWarning
-from fastclf._evaluate import evaluate
-from fastclf._evaluate.report import Report
-from fastclf._groups import GroupValues, by_group
-from fastclf._intervals import Comparison, Interval, compare, confidence_interval
-from fastclf._label_counts import LabelCounts
 from fastclf._labelled import (
     accuracy_score,
     balanced_accuracy_score,
@@ -41,13 +39,6 @@ from fastclf._losses import (
     log_loss,
     top_k_accuracy_score,
 )
-from fastclf._plot import (
-    CalibrationDisplay,
-    ConfusionMatrixDisplay,
-    DetCurveDisplay,
-    PrecisionRecallDisplay,
-    RocCurveDisplay,
-)
 from fastclf._ranking import average_precision_score, roc_auc_score
 from fastclf._row_ranking import (
     coverage_error,
@@ -56,10 +47,42 @@ from fastclf._row_ranking import (
     label_ranking_loss,
     ndcg_score,
 )
-from fastclf._score_counts import ScoreCounts, Threshold
-from fastclf._scorers import get_scorer, get_scorer_names
 from fastclf._threads import get_num_threads, set_num_threads
 from fastclf._thresholds import metric_at_thresholds
+
+if typing.TYPE_CHECKING:
+    from fastclf._evaluate import evaluate
+    from fastclf._evaluate.report import Report
+    from fastclf._groups import GroupValues, by_group
+    from fastclf._intervals import Comparison, Interval, compare, confidence_interval
+    from fastclf._label_counts import LabelCounts
+    from fastclf._plot import (
+        CalibrationDisplay,
+        ConfusionMatrixDisplay,
+        DetCurveDisplay,
+        PrecisionRecallDisplay,
+        RocCurveDisplay,
+    )
+    from fastclf._score_counts import ScoreCounts, Threshold
+    from fastclf._scorers import get_scorer, get_scorer_names
+
+#: Names whose modules load on first use, which keeps `import fastclf` quick.
+_ON_USE = {
+    "_evaluate": ("evaluate",),
+    "_evaluate.report": ("Report",),
+    "_groups": ("GroupValues", "by_group"),
+    "_intervals": ("Comparison", "Interval", "compare", "confidence_interval"),
+    "_label_counts": ("LabelCounts",),
+    "_plot": (
+        "CalibrationDisplay",
+        "ConfusionMatrixDisplay",
+        "DetCurveDisplay",
+        "PrecisionRecallDisplay",
+        "RocCurveDisplay",
+    ),
+    "_score_counts": ("ScoreCounts", "Threshold"),
+    "_scorers": ("get_scorer", "get_scorer_names"),
+}
 
 __version__ = _VERSION
 __all__ = [
@@ -123,3 +146,17 @@ __all__ = [
     "top_k_accuracy_score",
     "zero_one_loss",
 ]
+
+
+if not typing.TYPE_CHECKING:  # so that a type checker still reports a misspelt name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _ON_USE.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"fastclf.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'fastclf' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
