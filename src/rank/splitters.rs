@@ -123,7 +123,9 @@ impl Splitters {
         for step in (0..self.steps).rev().map(|bit| 1 << bit) {
             let ahead = &keys[step as usize - 1..];
             let advance = |bucket: &mut u32, item: I| {
-                *bucket += step * u32::from(ahead[*bucket as usize] <= key(item))
+                // Left to itself, the compiler makes this a branch that is wrong half the time.
+                *bucket +=
+                    std::hint::select_unpredictable(ahead[*bucket as usize] <= key(item), step, 0)
             };
             let ((groups, rest), (item_groups, rest_items)) =
                 (buckets.as_chunks_mut::<8>(), items.as_chunks::<8>());
