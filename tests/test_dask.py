@@ -195,3 +195,10 @@ def test_wrongly_declared_chunks_are_refused(chunks, change):
     scores = da.from_array(np.linspace(0, 1, 12), 4).map_blocks(change, dtype=float)
     with pytest.raises(ValueError, match=r"y_score has a partition of \d rows where 4 were"):
         evaluate(true, y_score=scores)
+
+
+def test_rows_in_a_chunk_declared_empty_are_not_skipped():
+    true = da.from_array(np.ones(4, int), chunks=((2, 0, 2),))
+    true = true.map_blocks(lambda block: block if len(block) else np.zeros(1, int), dtype=int)
+    with pytest.raises(ValueError, match="rows"):
+        fastclf.accuracy_score(true, da.ones(4, dtype=int, chunks=3))

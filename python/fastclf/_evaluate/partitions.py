@@ -94,7 +94,8 @@ def _known_lengths(values: Data) -> tuple[int, ...] | None:
     if not is_dask(values):
         return (len(values),)
     known = is_dask_array(values) and not np.isnan(values.shape[0])
-    return tuple(values.chunks[0]) if known else None
+    # No piece is cut from a chunk declared empty, so nothing else would check that it is.
+    return tuple(values.chunks[0]) if known and 0 not in values.chunks[0] else None
 
 
 def _lengths(blocks: Sequence[Any]) -> tuple[int, ...]:
