@@ -71,6 +71,12 @@ pub fn spans(range: Range<usize>, size: usize) -> impl ExactSizeIterator<Item = 
     range.step_by(size).map(move |start| start..end.min(start + size))
 }
 
+/// `least`, or more where that leaves tasks enough: each starts with a wait for memory.
+pub fn task_size(total: usize, least: usize) -> usize {
+    const ENOUGH_TASKS: usize = 64;
+    least * (total / least / ENOUGH_TASKS).clamp(1, 8)
+}
+
 /// Rows per task, for tasks that each add floats into a table of their own. It depends on the
 /// input alone, so the sums do too; and it makes the tables few, and worth clearing and merging.
 pub fn rows_per_table(rows: usize, table_cells: usize) -> usize {

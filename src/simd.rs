@@ -48,6 +48,8 @@ macro_rules! vectorized {
 pub(crate) use vectorized;
 
 pub const CACHE_LINE: usize = 64;
+/// The 64-bit values in the widest vector.
+pub const LANES: usize = 8;
 
 /// Starts loading memory that will be read soon. The range need not be valid.
 #[inline(always)]

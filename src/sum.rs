@@ -1,6 +1,6 @@
 //! What a row adds to a statistic, and float sums whose order of additions is fixed.
 
-use std::ops::{Add, AddAssign};
+use std::ops::{Add, AddAssign, Mul, Sub};
 
 use bytemuck::Zeroable;
 
@@ -9,7 +9,16 @@ use crate::error::Result;
 
 /// A number of rows (`u64`) or their total weight (`f64`).
 pub trait Count:
-    Copy + Zeroable + PartialEq + Add<Output = Self> + AddAssign + Send + Sync + 'static
+    Copy
+    + Zeroable
+    + PartialEq
+    + Add<Output = Self>
+    + AddAssign
+    + Mul<Output = Self>
+    + Sub<Output = Self>
+    + Send
+    + Sync
+    + 'static
 {
     /// What a table cell holds until a row reaches it.
     const UNTOUCHED: Self;
@@ -142,14 +151,16 @@ pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64)
     for (&a, &b) in a_rest.iter().zip(b_rest) {
         total += term(a, b);
     }
-    if !a_groups.is_empty() {
-        for width in [8, 4, 2, 1] {
-            for lane in 0..width {
-                stripes[lane] += stripes[lane + width];
-            }
-        }
+    if a_groups.is_empty() {
+        return total;
     }
-    total + stripes[0]
+    let [total_of_stripes] = halved(halved::<4, 2>(halved::<8, 4>(halved::<STRIPES, 8>(stripes))));
+    total + total_of_stripes
+}
+
+#[inline(always)]
+fn halved<const FROM: usize, const TO: usize>(sums: [f64; FROM]) -> [f64; TO] {
+    std::array::from_fn(|lane| sums[lane] + sums[lane + TO])
 }
 
 #[inline(always)]

@@ -258,6 +258,12 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Cells that are stored as a slice of `f64`, where they lie and unchecked.
+    pub fn stored_floats(&self, start: usize, len: usize) -> Option<&'a [f64]> {
+        let [Chunk { data: Data::Numbers(numbers), .. }] = self.chunks else { return None };
+        numbers.as_slice().filter(|_| numbers.dtype == Dtype::F64)?.get(start..start + len)
+    }
+
     /// The key of one cell, unchecked.
     pub fn key(&self, cell: usize) -> u64 {
         let chunk = &self.chunks[chunk_at(self.chunks, cell)];

@@ -147,6 +147,11 @@ impl Upcoming {
     pub const STEP: usize = 64;
     pub const NOTHING: Self = Self { start: std::ptr::null(), cell_size: 0 };
 
+    #[inline(always)]
+    pub fn fetch_one(self, cell: usize) {
+        prefetch(self.start.wrapping_add(cell * self.cell_size), self.cell_size.min(1));
+    }
+
     /// Asks for at least `STEP` cells from `first` on.
     #[inline(always)]
     pub fn fetch(self, first: usize) {
@@ -196,6 +201,11 @@ impl<'a> Numbers<'a> {
         value[0]
     }
 
+    /// The values, if they are stored as a plain slice.
+    pub(super) fn as_slice<T: Scalar>(&self) -> Option<&'a [T]> {
+        self.grid.as_slice().filter(|_| self.encoding == Encoding::Native)
+    }
+
     /// Fills `out` with `convert` of the values from `start` on, and says if it accepted them all.
     #[inline(never)]
     pub fn map<T: Scalar, O>(
@@ -204,8 +214,7 @@ impl<'a> Numbers<'a> {
         out: &mut [O],
         convert: impl Fn(T) -> (O, bool) + Copy,
     ) -> bool {
-        let plain = self.grid.as_slice::<T>().filter(|_| self.encoding == Encoding::Native);
-        if let Some(values) = plain {
+        if let Some(values) = self.as_slice::<T>() {
             return convert_all(&values[start..start + out.len()], out, convert);
         }
         self.map_gathered(start, out, convert)

@@ -34,7 +34,7 @@ pub fn scan<W: Weight, T: Table<W::Count>>(input: Labelled, cells: usize) -> Res
         table: None,
     };
     let rows_per_table = pool::rows_per_table(cells, T::cells(codes, cells));
-    let task_rows = if W::IS_UNIT { TASK_ROWS } else { rows_per_table };
+    let task_rows = if W::IS_UNIT { pool::task_size(cells, TASK_ROWS) } else { rows_per_table };
     let tasks = pool::spans(0..cells, task_rows);
     let (per_task, scanners) =
         pool::run(cells.div_ceil(rows_per_table), tasks, new_scanner, |scanner, rows| {

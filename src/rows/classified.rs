@@ -1,16 +1,15 @@
 //! Row values that compare scores with the true class: log loss, Brier, hinge and top-k.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use fearless_simd::{f64x8, prelude::*};
-
-use super::ln::ln;
+use super::matrix::{Rows, UnitSums};
+use super::surprise::{pool_surprises, surprise};
 use super::{Reduction, RowSums, Scorer};
 use crate::column::{BLOCK, Column, Key, Truth, Upcoming};
 use crate::error::Result;
 use crate::memory;
-use crate::simd::{padded, vectorized};
-use crate::sum::sum;
+use crate::simd::{LANES, vectorized};
+
+/// Cells to ask for ahead of those read in place. Half as many leave the memory idle at times.
+const IN_PLACE_AHEAD: usize = 2048;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Measure {
@@ -46,22 +45,24 @@ impl Classified<'_> {
         if self.truth.column.width > 1 {
             self.truth.column.shared_cells(&[Some(self.scores)])?;
         }
-        let (narrow, off_one) =
-            (self.scores.dtype()?.size() <= size_of::<u32>(), AtomicBool::new(false));
+        let (narrow, only_sums) =
+            (self.scores.dtype()?.size() <= size_of::<u32>(), reduction.only_sums());
+        let unit = UnitSums::new(tolerance);
         let new_scorer = || match measure {
-            _ if self.scores.width == 1 => self.binary(measure),
+            _ if self.scores.width == 1 => self.binary(measure, only_sums),
             Measure::TopK(k) if narrow => self.top_k::<u32>(k),
             Measure::TopK(k) => self.top_k::<u64>(k),
-            Measure::LogLoss { .. } | Measure::Brier => {
-                self.probabilistic(measure, tolerance, &off_one)
+            Measure::LogLoss { margin } if self.truth.column.width == 1 => {
+                self.true_class_surprise(margin, only_sums, &unit)
             }
+            Measure::LogLoss { .. } | Measure::Brier => self.summed_over_cells(measure, &unit),
             _ => self.hinge(),
         };
         let sums = reduction.run(self.scores, 1, &new_scorer)?;
-        Ok((sums, off_one.load(Relaxed)))
+        Ok((sums, unit.were_missed()))
     }
 
-    fn binary(&self, measure: Measure) -> Scorer<'_> {
+    fn binary(&self, measure: Measure, only_sums: bool) -> Scorer<'_> {
         let (mut truth, mut positive) = (self.truth.reader(), [0; BLOCK]);
         Box::new(move |start, values| {
             truth.positives(start, &mut positive[..values.len()])?;
@@ -88,6 +89,10 @@ impl Classified<'_> {
                 };
             }
             match measure {
+                Measure::LogLoss { margin } if only_sums => {
+                    each_row!(|p, yes| if yes { p } else { 1.0 - p });
+                    pool_surprises(values, margin);
+                }
                 Measure::LogLoss { margin } => {
                     each_row!(|p, yes| surprise(if yes { p } else { 1.0 - p }, margin))
                 }
@@ -102,57 +107,68 @@ impl Classified<'_> {
         })
     }
 
-    fn probabilistic<'s>(
+    /// The log loss where labels name one column of each row.
+    fn true_class_surprise<'s>(
         &'s self,
-        measure: Measure,
-        tolerance: f64,
-        off_one: &'s AtomicBool,
+        margin: f64,
+        only_sums: bool,
+        unit: &'s UnitSums,
     ) -> Scorer<'s> {
-        let (width, has_indicators) = (self.scores.width, self.truth.column.width > 1);
+        let (width, mut truth, mut codes, mut copy) =
+            (self.scores.width, self.truth.reader(), [0; BLOCK], Vec::new());
+        Box::new(move |start, values| {
+            let (first, rows) = (start * width, values.len());
+            truth.codes(start, &mut codes[..rows])?;
+            let mut pick = |cells: &[f64], ahead: usize| {
+                let upcoming = self.scores.upcoming(first + ahead);
+                unit.check(Rows { cells, width, len: rows }, upcoming, |row| {
+                    values[row] = cells[row * width + codes[row % BLOCK] as usize];
+                })
+            };
+            // Copying the rows to check them would take a third of the time.
+            let stored = self.scores.stored_floats(first, rows * width + LANES);
+            if !stored.is_some_and(|cells| pick(cells, IN_PLACE_AHEAD)) {
+                let copy = memory::scratch(&mut copy, rows * width + LANES)?;
+                self.scores.probabilities(first, &mut copy[..rows * width])?;
+                pick(copy, rows * width + BLOCK);
+            }
+            match only_sums {
+                true => pool_surprises(values, margin),
+                false => vectorized!(values.iter_mut().for_each(|p| *p = surprise(*p, margin))),
+            }
+            Ok(())
+        })
+    }
+
+    /// Brier, or the log loss of indicators: a sum over the cells of each row.
+    fn summed_over_cells<'s>(&'s self, measure: Measure, unit: &'s UnitSums) -> Scorer<'s> {
         let (mut truth, mut codes, mut cells, mut flags) =
             (self.truth.reader(), [0; BLOCK], Vec::new(), Vec::new());
         Box::new(move |start, values| {
-            let cells = memory::scratch(&mut cells, values.len() * width)?;
-            let flags = memory::scratch(&mut flags, cells.len())?;
-            let codes = &mut codes[..values.len()];
-            if has_indicators {
+            let (width, len) = (self.scores.width, values.len());
+            let cells = memory::scratch(&mut cells, len * width + LANES)?;
+            let flags = memory::cleared(&mut flags, len * width)?;
+            if self.truth.column.width > 1 {
                 self.truth.column.indicators(start * width, flags)?;
             } else {
-                truth.codes(start, codes)?;
+                truth.codes(start, &mut codes[..len])?;
+                for (flags, &code) in flags.chunks_mut(width).zip(&codes) {
+                    flags[code as usize] = 1;
+                }
             }
-            self.scores.probabilities(start * width, cells)?;
-            row_sums(cells, values, self.scores.upcoming(start * width + cells.len() + BLOCK));
-            if vectorized!(
-                values.iter().fold(false, |found, sum| found | ((sum - 1.0).abs() > tolerance))
-            ) {
-                off_one.store(true, Relaxed);
-            }
-            let true_cells =
-                codes.iter().enumerate().map(move |(row, &code)| row * width + code as usize);
+            self.scores.probabilities(start * width, &mut cells[..len * width])?;
+            let upcoming = self.scores.upcoming((start + len) * width + BLOCK);
+            unit.check(Rows { cells, width, len }, upcoming, |_| ());
+            let pairs = cells.iter_mut().zip(&*flags);
             match measure {
-                Measure::LogLoss { margin } if !has_indicators => {
-                    for (value, cell) in values.iter_mut().zip(true_cells) {
-                        *value = cells[cell];
-                    }
-                    vectorized!(values.iter_mut().for_each(|p| *p = surprise(*p, margin)));
-                    return Ok(());
-                }
-                Measure::LogLoss { margin } => {
-                    vectorized!(for (p, &flag) in cells.iter_mut().zip(&*flags) {
-                        *p = f64::from(flag) * surprise(*p, margin);
-                    })
-                }
-                _ => {
-                    if !has_indicators {
-                        flags.fill(0);
-                        true_cells.for_each(|cell| flags[cell] = 1);
-                    }
-                    vectorized!(for (p, &flag) in cells.iter_mut().zip(&*flags) {
-                        *p = squared_error(*p, flag != 0);
-                    });
-                }
+                Measure::LogLoss { margin } => vectorized!(for (p, &flag) in pairs {
+                    *p = f64::from(flag) * surprise(*p, margin);
+                }),
+                _ => vectorized!(for (p, &flag) in pairs {
+                    *p = squared_error(*p, flag != 0);
+                }),
             }
-            row_sums(cells, values, Upcoming::NOTHING);
+            Rows { cells, width, len }.sums(values, Upcoming::NOTHING);
             Ok(())
         })
     }
@@ -200,12 +216,6 @@ impl Classified<'_> {
 }
 
 #[inline(always)]
-fn surprise(probability: f64, margin: f64) -> f64 {
-    let at_least = if probability < margin { margin } else { probability };
-    -ln(if at_least > 1.0 - margin { 1.0 - margin } else { at_least })
-}
-
-#[inline(always)]
 fn squared_error(probability: f64, happened: bool) -> f64 {
     let error = if happened { 1.0 - probability } else { probability };
     error * error
@@ -216,46 +226,16 @@ fn hinge(margin: f64) -> f64 {
     if margin < 1.0 { 1.0 - margin } else { 0.0 }
 }
 
-/// Sums eight rows at a time, which then share one reduction across lanes.
-fn row_sums(cells: &[f64], sums: &mut [f64], upcoming: Upcoming) {
-    const LANES: usize = 8;
-    let width = cells.len() / sums.len();
-    let (groups, rest) = sums.as_chunks_mut::<LANES>();
-    vectorized!(|simd| {
-        let in_row = f64x8::from_fn(simd, |lane| if lane < width % LANES { 1.0 } else { 0.0 });
-        for (group, first) in groups.iter_mut().zip((0..).step_by(LANES * width)) {
-            let mut rows = [f64x8::splat(simd, 0.0); LANES];
-            for at in (0..width).step_by(LANES) {
-                upcoming.fetch(first + at * LANES);
-                // The last vector runs on into the next row, whose cells are finite and count for 0.
-                let counted = if at + LANES > width { in_row } else { f64x8::splat(simd, 1.0) };
-                for (row, sum) in rows.iter_mut().enumerate() {
-                    let vector = padded::<_, LANES>(&cells[first + row * width + at..]);
-                    *sum += counted * f64x8::from_slice(simd, &vector);
-                }
-            }
-            for len in [4, 2, 1] {
-                for pair in 0..len {
-                    let (a, b) = (rows[2 * pair], rows[2 * pair + 1]);
-                    rows[pair] = a.unzip_low(b) + a.unzip_high(b);
-                }
-            }
-            rows[0].store_slice(group);
-        }
-        for (total, row) in rest.iter_mut().rev().zip(cells.rchunks(width)) {
-            *total = sum(row);
-        }
-    });
-}
-
 /// 1 for each row whose sum misses 1 by more than `tolerance`.
 pub fn rows_off_one(scores: Column, tolerance: f64, reduction: Reduction) -> Result<RowSums> {
     reduction.run(scores, 1, &|| {
         let mut cells = Vec::new();
         Box::new(move |start, values| {
-            let cells = memory::scratch(&mut cells, values.len() * scores.width)?;
-            scores.floats(start * scores.width, cells)?;
-            row_sums(cells, values, scores.upcoming(start * scores.width + cells.len() + BLOCK));
+            let (first, len) = (start * scores.width, values.len() * scores.width);
+            let cells = memory::scratch(&mut cells, len + LANES)?;
+            scores.floats(first, &mut cells[..len])?;
+            Rows { cells, width: scores.width, len: values.len() }
+                .sums(values, scores.upcoming(first + len + BLOCK));
             values
                 .iter_mut()
                 .for_each(|sum| *sum = f64::from(u8::from((*sum - 1.0).abs() > tolerance)));

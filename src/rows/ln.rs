@@ -13,9 +13,10 @@ const SERIES: [f64; 7] = [
     0.14616449685088906,
 ];
 
-/// For positive, normal `x`; within two units in the last place.
+/// For positive, normal `x`; within two units in the last place. `shortfall` is `1 - x`, and may
+/// hold digits that an `x` near 1 has lost.
 #[inline(always)]
-pub fn ln(x: f64) -> f64 {
+pub fn ln(x: f64, shortfall: f64) -> f64 {
     const MANTISSA_BITS: u32 = 52;
     // A small integer written into the low bits of this float is added to it.
     const INTEGER_HOLDER: f64 = (1u64 << MANTISSA_BITS) as f64;
@@ -25,7 +26,7 @@ pub fn ln(x: f64) -> f64 {
         - (INTEGER_HOLDER + 1023.0);
     let m = f64::from_bits((shifted & ((1 << MANTISSA_BITS) - 1)) + FRAC_1_SQRT_2.to_bits());
     // ln(m) = 2 * (s + s^3/3 + s^5/5 + ...), and s^2 < 0.03.
-    let s = (m - 1.0) / (m + 1.0);
+    let s = if e == 0.0 { -shortfall } else { m - 1.0 } / (m + 1.0);
     let (s2, s4) = (s * s, s * s * (s * s));
     let pair = |at: usize| SERIES[at] + s2 * SERIES[at + 1];
     let tail = pair(0) + s4 * (pair(2) + s4 * (pair(4) + s4 * SERIES[6]));
@@ -39,7 +40,10 @@ mod tests {
         let near_one = (1..5000).map(|step| 1.0 - f64::from(step) * f64::EPSILON);
         let spread = (0..200_000).map(|step| (-f64::from(step) * 2e-4).exp());
         for x in near_one.chain(spread).chain([f64::EPSILON, f64::MIN_POSITIVE]) {
-            assert!((super::ln(x) - x.ln()).abs() <= 2.0 * f64::EPSILON * x.ln().abs(), "ln({x})");
+            assert!(
+                (super::ln(x, 1.0 - x) - x.ln()).abs() <= 2.0 * f64::EPSILON * x.ln().abs(),
+                "ln({x})"
+            );
         }
     }
 }

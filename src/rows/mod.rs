@@ -3,7 +3,9 @@
 pub mod calibration;
 pub mod classified;
 mod ln;
+mod matrix;
 pub mod ranked;
+mod surprise;
 
 use std::ops::Range;
 
@@ -35,6 +37,11 @@ pub struct RowSums {
 type Scorer<'a> = Box<dyn FnMut(usize, &mut [f64]) -> Result<()> + Send + 'a>;
 
 impl Reduction<'_> {
+    /// Whether the plain sum of a block's values is all that matters of them.
+    fn only_sums(self) -> bool {
+        self.weights.is_none() && !self.keep_rows
+    }
+
     /// `cost` is the work per cell, in units of a simple pass.
     fn run<'s>(
         self,
@@ -45,7 +52,8 @@ impl Reduction<'_> {
         let rows = scores.shared_rows(&[self.weights])?;
         // A power of two, so that loops over the rows end on a whole vector.
         let block_rows = (4 * BLOCK / scores.width).next_power_of_two().min(BLOCK);
-        let task_rows = (TASK_CELLS / cost / scores.width).max(1).next_multiple_of(block_rows);
+        let task_cells = pool::task_size(scores.cells(), TASK_CELLS / cost);
+        let task_rows = (task_cells / scores.width).max(1).next_multiple_of(block_rows);
         let mut kept = memory::zeroed(if self.keep_rows { rows } else { 0 })?;
         let mut outs = kept.chunks_mut(task_rows);
         let tasks = pool::spans(0..rows, task_rows).map(|rows| (rows, outs.next()));
