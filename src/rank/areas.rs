@@ -4,9 +4,9 @@ use bytemuck::Zeroable;
 
 use super::index::{Index, Locator};
 use super::item::{Item, Scored, Sides, Source};
+use super::levels::{Levels, Sorter};
 use super::partition::{Partition, total_weight};
 use super::sweep::{Areas, PairCount, Sweep, Wanted};
-use super::table::{Order, Table};
 use crate::column::{BLOCK, Key};
 use crate::error::Result;
 use crate::sum::{Count, Weight, add_to_cells};
@@ -32,8 +32,9 @@ impl Scored<'_> {
         wanted: Wanted,
         context: Option<Context<C>>,
     ) -> Result<Areas<C>> {
-        if let Some(table) = self.histogram(Order::Falling)? {
-            Ok(table.areas(wanted, context))
+        if let Some(levels) = self.histogram()? {
+            let Context { above, totals } = context.unwrap_or(Context::alone(levels.totals()));
+            Ok(levels.sweep(Sweep::new(wanted, above, totals)))
         } else if self.weights.is_some() {
             areas::<u64, f64, C>(self, wanted, context)
         } else if self.scores.dtype()?.size() <= size_of::<u32>() {
@@ -59,16 +60,18 @@ pub fn areas<K: Key, W: Weight, C: PairCount>(
     context: Option<Context<C>>,
 ) -> Result<Areas<C>> {
     let partition = Partition::by_key(source)?;
-    if partition.has_negative_weight {
-        // Rows may then cancel each other, so none can be passed together.
-        return Ok(Table::new(&partition, Order::Falling)?.areas(wanted, context));
-    }
     let before = partition.weights_before();
     let Context { above, totals } =
         context.unwrap_or(Context::alone(before[partition.buckets.len()]));
-    let new_state = || (Vec::new(), Finisher::default());
-    let parts = pool::map(0..partition.buckets.len(), new_state, |(buffer, finisher), bucket| {
+    let new_state = || (Vec::new(), Finisher::default(), Sorter::default(), Levels::default());
+    let parts = pool::map(0..partition.buckets.len(), new_state, |state, bucket| {
+        let (buffer, finisher, sorter, levels) = state;
         let mut sweep = Sweep::new(wanted, above + before[bucket].map(Count::cast), totals);
+        if partition.has_negative_weight {
+            // Rows may then cancel each other, so none can be passed together.
+            sorter.fill(&partition, bucket, levels)?;
+            return Ok(levels.sweep(sweep));
+        }
         if partition.only_key(bucket).is_some() {
             sweep.step(partition.buckets[bucket].weight.map(Count::cast));
             return Ok(sweep.areas);

@@ -1,9 +1,12 @@
 //! Reads one chunk of rows and counting-sorts it by bucket and class.
 
+use bytemuck::Zeroable;
+use fearless_simd::{prelude::*, u64x8};
+
 use super::item::{Block, Item, Reader, Tag};
 use crate::column::{BLOCK, Key};
 use crate::error::Result;
-use crate::simd::{for_each_row, prefetch, running_totals, vectorized};
+use crate::simd::{LANES, for_each_row, running_totals, vectorized};
 use crate::sum::{Weight, add_to_cells};
 use crate::{memory, pool};
 
@@ -54,26 +57,10 @@ impl<K: Key, W: Weight, T: Tag> Unsorted<K, W, T> {
     /// A counting sort by lane, which fills the zeroed `starts`.
     #[inline(never)]
     pub fn scatter(&self, starts: &mut [u32], sorted: &mut [Item<K, W, T>], count_only: &[bool]) {
-        let (len, next_chunk) = (sorted.len(), sorted.as_ptr_range().end);
+        let len = sorted.len();
         let (keys, weights, tags) = (&self.keys[..len], &self.weights[..len], &self.tags[..len]);
         let lanes = &self.lanes[..len];
         let item = |row: usize| Item { key: keys[row], weight: weights[row], tag: tags[row] };
-        if let [_, positives, total, _] = starts {
-            // With two lanes, cursors in memory would make each row wait for the last.
-            // Each row is written at both ends, and only the end that it belongs to moves on.
-            let (mut front, mut back) = (0, len);
-            for_each_row(
-                len,
-                #[inline(always)]
-                |row| {
-                    let lane = usize::from(lanes[row]);
-                    (sorted[front], sorted[back - 1]) = (item(row), item(row));
-                    (front, back) = (front + 1 - lane, back - lane);
-                },
-            );
-            (*positives, *total) = (front as u32, len as u32);
-            return;
-        }
         // Each lane's cursor sits in the place of the next lane's start, where it ends up.
         let cursors = &mut starts[1..];
         add_to_cells(&mut cursors[1..], lanes, lanes, |_| 1);
@@ -86,6 +73,10 @@ impl<K: Key, W: Weight, T: Tag> Unsorted<K, W, T> {
             (0..count_only.len())
                 .filter(|&lane| count_only[lane])
                 .for_each(|lane| cursors[lane] = cursors[lane + 1]);
+        }
+        if !moves_few {
+            // This brings the memory into the cache. Scattered writes would take twice as long.
+            bytemuck::fill_zeroes(sorted);
         }
         const GROUP: usize = 8;
         let mut place = |lane: u16, item| {
@@ -104,18 +95,69 @@ impl<K: Key, W: Weight, T: Tag> Unsorted<K, W, T> {
             .iter()
             .zip(weights.as_chunks::<GROUP>().0)
             .zip(tags.as_chunks::<GROUP>().0);
-        for (group, (lanes, ((keys, weights), tags))) in
-            lanes.as_chunks::<GROUP>().0.iter().zip(fields).enumerate()
-        {
-            // Scattered writes to memory that is not cached take twice as long.
-            prefetch(
-                next_chunk.wrapping_add(group * GROUP).cast(),
-                GROUP * size_of::<Item<K, W, T>>(),
-            );
+        for (lanes, ((keys, weights), tags)) in lanes.as_chunks::<GROUP>().0.iter().zip(fields) {
             for row in 0..GROUP {
                 place(lanes[row], Item { key: keys[row], weight: weights[row], tag: tags[row] });
             }
         }
         (len - len % GROUP..len).for_each(|row| place(lanes[row], item(row)));
     }
+}
+
+/// Reads rows that all share a bucket, positives first, and returns how many of those there are.
+/// Each row is written at both ends, and only the end that it belongs to moves on.
+pub fn split_by_class<K: Key, W: Weight, T: Tag>(
+    mut read: Reader<K, W, T>,
+    sorted: &mut [Item<K, W, T>],
+) -> Result<usize> {
+    let (mut keys, mut weights, mut tags, mut positive): (
+        [K; BLOCK],
+        [W; BLOCK],
+        [T; BLOCK],
+        [u8; BLOCK],
+    ) = Zeroable::zeroed();
+    let (mut front, mut back) = (0, sorted.len());
+    for rows in pool::spans(0..sorted.len(), BLOCK) {
+        let len = rows.len().min(BLOCK);
+        let (keys, weights, tags, positive) =
+            (&mut keys[..len], &mut weights[..len], &mut tags[..len], &mut positive[..len]);
+        read(rows.start, &mut Block { keys, weights, tags, positive })?;
+        // Bare keys go a vector at a time, for as long as the gap has room for two vectors.
+        let vectors = match Item::<K, W, T>::IS_BARE {
+            true => len.min((back - front).saturating_sub(LANES)) / LANES,
+            false => 0,
+        };
+        let (gap, groups) =
+            (&mut *sorted, keys.as_chunks::<LANES>().0.iter().zip(positive.as_chunks::<LANES>().0));
+        (front, back) = vectorized!(|simd| {
+            let (mut front, mut back) = (front, back);
+            for (keys, positive) in groups.take(vectors) {
+                let keys = u64x8::from_slice(simd, &keys.map(K::wide));
+                let is_positive = u64x8::from_slice(simd, &positive.map(u64::from)).simd_gt(0);
+                let ends = [
+                    (front, keys.compress(is_positive)),
+                    (back - LANES, keys.compress(!is_positive).reverse()),
+                ];
+                for (at, keys) in ends {
+                    let items = gap[at..at + LANES].iter_mut().zip(keys.to_array());
+                    items.for_each(|(item, key)| item.key = K::narrow(key));
+                }
+                let positives = is_positive.to_bitmask().count_ones() as usize;
+                (front, back) = (front + positives, back + positives - LANES);
+            }
+            (front, back)
+        });
+        for_each_row(
+            len - vectors * LANES,
+            #[inline(always)]
+            |row| {
+                let row = row + vectors * LANES;
+                let item = Item { key: keys[row], weight: weights[row], tag: tags[row] };
+                (sorted[front], sorted[back - 1]) = (item, item);
+                let step = usize::from(positive[row]);
+                (front, back) = (front + step, back + step - 1);
+            },
+        );
+    }
+    Ok(front)
 }

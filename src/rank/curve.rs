@@ -1,29 +1,20 @@
-//! Turns a table of levels into the points of a curve.
+//! Builds a curve piece by piece, writing each point of the result once.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use bytemuck::Zeroable;
 
 use super::item::{Scored, Sides};
-use super::table::{Levels, Order};
-use crate::column::{BLOCK, Dtype, Scalar, with_scalar};
+use super::levels::{Levels, Sorter};
+use super::partition::Partition;
+use super::piece::{Piece, Plan, Points, Shape};
+use crate::column::Key;
 use crate::error::Result;
-use crate::pool;
-use crate::simd::{for_each_row, prefetch, vectorized};
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Shape {
-    /// The negatives and positives at each score, falling.
-    Levels,
-    /// The false and true positives at or above each score, falling.
-    Counts,
-    /// False and true positive rates, falling from an infinite threshold.
-    Roc,
-    /// False positive and false negative rates, falling from an infinite threshold.
-    Det,
-    /// Precision and recall, rising to a last point that has no threshold.
-    PrecisionRecall,
-}
+use crate::memory;
+use crate::pool::{self, lock};
+use crate::sum::{Count, Weight};
 
 pub struct Curve {
     pub x: Vec<f64>,
@@ -33,193 +24,132 @@ pub struct Curve {
     pub totals: Sides<f64>,
 }
 
-impl Shape {
-    /// Whether a point adds nothing, given the steps into and out of it.
-    #[inline(always)]
-    fn is_intermediate(self, into: Sides<f64>, out: Sides<f64>) -> bool {
-        match self {
-            Self::Roc => (into.positive == out.positive) & (into.negative == out.negative),
-            _ => (into.positive == 0.0) & (out.positive == 0.0),
+impl Scored<'_> {
+    /// With `thin`, points that do not change the curve's outline are dropped.
+    pub fn curve(&self, shape: Shape, thin: bool) -> Result<Curve> {
+        let (dtype, totals) = (self.scores.dtype()?, Sides::zeroed());
+        let thin = thin && shape != Shape::Levels;
+        let plan = Plan { shape, thin, dtype, totals, has_negative_weight: false };
+        if let Some(levels) = self.histogram()? {
+            let plan = Plan { totals: levels.totals(), ..plan };
+            Curve::build(plan, levels.len, 1, |joiner| {
+                Joiner::add(joiner, 0, Some(Piece::new(plan, levels, [totals, plan.totals])));
+                Ok(())
+            })
+        } else if self.weights.is_some() {
+            Curve::of(&Partition::<u64, f64>::by_key(self)?, plan)
+        } else if dtype.size() <= size_of::<u32>() {
+            Curve::of(&Partition::<u32, ()>::by_key(self)?, plan)
+        } else {
+            Curve::of(&Partition::<u64, ()>::by_key(self)?, plan)
         }
     }
 }
 
-/// One segment of the table, on its way to being a piece of the curve.
-struct Piece<'a> {
-    levels: Levels<'a>,
-    /// The weight of higher scores.
-    above: Sides<f64>,
-    /// Whether the first point must stay.
-    keeps_first: bool,
-    /// The step after the last level. NaN, which equals no step, if there is none.
-    next_step: Sides<f64>,
-}
+impl Curve {
+    fn of<K: Key, W: Weight>(partition: &Partition<K, W>, plan: Plan) -> Result<Self> {
+        let (buckets, before) = (partition.buckets.len(), partition.weights_before());
+        let before = |bucket: usize| before[bucket].map(Count::to_f64);
+        let has_negative_weight = partition.has_negative_weight;
+        let plan = Plan { totals: before(buckets), has_negative_weight, ..plan };
+        let room = (0..buckets).map(|bucket| Sorter::room(partition, bucket)).sum();
+        Self::build(plan, room, buckets, |joiner| {
+            pool::map(0..buckets, Sorter::default, |sorter, turn| {
+                let bucket = if plan.rises() { buckets - 1 - turn } else { turn };
+                let mut levels = lock(joiner).spare.pop().unwrap_or_default();
+                sorter.fill(partition, bucket, &mut levels)?;
+                let bounds = [before(bucket), before(bucket + 1)];
+                Joiner::add(
+                    joiner,
+                    turn,
+                    (levels.len > 0).then(|| Piece::new(plan, levels, bounds)),
+                );
+                Ok(())
+            })?;
+            Ok(())
+        })
+    }
 
-impl Scored<'_> {
-    /// With `thin`, points that do not change the curve's outline are dropped.
-    pub fn curve(&self, shape: Shape, thin: bool) -> Result<Curve> {
-        let order = if shape == Shape::PrecisionRecall { Order::Rising } else { Order::Falling };
-        let (mut table, dtype) = (self.table(order)?, self.scores.dtype()?);
-        let (totals, mut above) = (table.totals(), Sides::zeroed());
-        let mut plans: Vec<_> = (0..table.segments.len())
-            .map(|index| {
-                let (segment, next) = (&table.segments[index], table.segments.get(index + 1));
-                let next_step = next
-                    .map_or(Sides::new(f64::NAN, f64::NAN), |next| table.weight(next.levels.start));
-                let before = above;
-                above = above + segment.weight;
-                // The highest score stays, except in DET, whose infinite threshold counts as first.
-                (segment.levels.clone(), before, index == 0 && shape != Shape::Det, next_step)
-            })
-            .collect();
-        plans.sort_unstable_by_key(|(levels, ..)| levels.start);
-        let (mut rest, mut end) = (table.levels(), 0);
-        let pieces = plans.into_iter().map(|(range, above, keeps_first, next_step)| {
-            rest.take(range.start - std::mem::replace(&mut end, range.end));
-            (range.start, Piece { levels: rest.take(range.len()), above, keeps_first, next_step })
-        });
-        let kept = pool::map(
-            pieces,
-            || (),
-            |(), (start, mut piece)| {
-                let len = piece.accumulate(shape, thin);
-                finish(piece.levels.take(len), shape, totals, dtype);
-                Ok(start..start + len)
-            },
-        )?;
-
+    /// `fill` gives the joiner a piece or none for each of `turns`, with `room` points at most.
+    /// Room that goes unused is never touched, so it costs no memory.
+    fn build(
+        plan: Plan,
+        room: usize,
+        turns: usize,
+        fill: impl FnOnce(&Mutex<Joiner>) -> Result<()>,
+    ) -> Result<Self> {
         let (mut x, mut y, mut thresholds) =
-            (table.weights.negative, table.weights.positive, table.keys);
-        let first = usize::from(matches!(shape, Shape::Roc | Shape::Det));
-        let columns = [
-            bytemuck::cast_slice_mut(&mut x),
-            bytemuck::cast_slice_mut(&mut y),
-            &mut thresholds[..],
-        ];
-        let threads = kept.last().map_or(1, |last| last.end.div_ceil(pool::TASK_ROWS));
-        let end = pool::run(
-            threads,
-            columns.into_iter(),
-            || (),
-            |(), column| Ok(close_gaps(column, &kept, first)),
-        )?
-        .0[0];
-        if order == Order::Rising {
-            (x[end], y[end]) = (1.0, 0.0);
-        } else if first == 1 {
-            (x[0], y[0], thresholds[0]) =
-                (0.0, f64::from(u8::from(shape == Shape::Det)), f64::INFINITY.to_bits());
+            (memory::zeroed(room + 1)?, memory::zeroed(room + 1)?, memory::zeroed(room + 1)?);
+        let mut rest = Points { x: &mut x, y: &mut y, thresholds: &mut thresholds };
+        if let Shape::Roc | Shape::Det = plan.shape {
+            let start = rest.take(1);
+            start.y[0] = f64::from(u8::from(plan.shape == Shape::Det));
+            start.thresholds[0] = f64::INFINITY.to_bits();
         }
-        let points = end + usize::from(order == Order::Rising);
-        Ok(Curve {
+        let (next_turn, early, held, behind, spare) = Default::default();
+        let joiner =
+            Mutex::new(Joiner { plan, rest, turns, next_turn, early, held, behind, spare });
+        fill(&joiner)?;
+        let len = room + 1 - lock(&joiner).rest.x.len();
+        if plan.rises() {
+            x[len] = 1.0;
+        }
+        let points = len + usize::from(plan.rises());
+        Ok(Self {
             x: shortened(x, points),
             y: shortened(y, points),
-            thresholds: shortened(thresholds, end),
-            totals,
+            thresholds: shortened(thresholds, len),
+            totals: plan.totals,
         })
     }
 }
 
-impl Piece<'_> {
-    /// Turns steps into running totals and returns how many points stay. A dropped point is
-    /// overwritten by the next, which needs no branch.
-    fn accumulate(&mut self, shape: Shape, thin: bool) -> usize {
-        let (keys, len) = (&mut *self.levels.keys, self.levels.positive.len());
-        let (positive, negative) =
-            (&mut self.levels.positive[..len], &mut self.levels.negative[..len]);
-        let mut reached = Sides::zeroed();
-        if shape == Shape::Levels {
-            return len;
-        }
-        if !thin {
-            for (tp, fp) in positive.iter_mut().zip(negative) {
-                reached = reached + Sides::new(*tp, *fp);
-                (*tp, *fp) = (
-                    self.above.positive + reached.positive,
-                    self.above.negative + reached.negative,
-                );
-            }
-            return len;
-        }
-        let (mut kept, mut old_keys, mut stays) = (0, [0; BLOCK], [false; BLOCK]);
-        let mut steps = Sides::new([0.0; BLOCK + 1], [0.0; BLOCK + 1]);
-        // Working from a copy of each block spares loads from waiting for the stores before them.
-        for block in pool::spans(0..len, BLOCK) {
-            let size = block.len().min(BLOCK);
-            for column in [keys.as_ptr().cast(), positive.as_ptr(), negative.as_ptr()] {
-                prefetch(column.wrapping_add(block.end).cast(), size_of::<[f64; BLOCK]>());
-            }
-            let after = positive
-                .get(block.end)
-                .map_or(self.next_step, |&step| Sides::new(step, negative[block.end]));
-            steps.positive[..size].copy_from_slice(&positive[block.clone()]);
-            steps.negative[..size].copy_from_slice(&negative[block.clone()]);
-            (steps.positive[size], steps.negative[size]) = (after.positive, after.negative);
-            old_keys[..size].copy_from_slice(&keys[block.clone()]);
-            let step = |index: usize| Sides::new(steps.positive[index], steps.negative[index]);
-            vectorized!(for (index, stays) in stays[..size].iter_mut().enumerate() {
-                *stays = !shape.is_intermediate(step(index), step(index + 1));
-            });
-            stays[0] |= self.keeps_first && block.start == 0;
-            for_each_row(
-                size,
-                #[inline(always)]
-                |index| {
-                    reached = reached + step(index);
-                    let point = self.above + reached;
-                    (positive[kept], negative[kept], keys[kept]) =
-                        (point.positive, point.negative, old_keys[index]);
-                    kept += usize::from(stays[index]);
-                },
-            );
-        }
-        kept
-    }
+/// Gives pieces their places in the curve. A place is known once the pieces before it and the one
+/// after it are, and the thread that completes those writes it, so no thread waits for another.
+struct Joiner<'a> {
+    plan: Plan,
+    rest: Points<'a>,
+    turns: usize,
+    next_turn: usize,
+    early: BTreeMap<usize, Option<Piece>>,
+    /// The piece that needs only its successor, and the first step of its predecessor.
+    held: Option<Piece>,
+    behind: Option<Sides<f64>>,
+    /// Buffers of written pieces, for use again.
+    spare: Vec<Levels>,
 }
 
-/// Turns counts into rates and keys into scores, while they are still in cache.
-fn finish(levels: Levels, shape: Shape, totals: Sides<f64>, dtype: Dtype) {
-    let Sides { positive: positives, negative: negatives } = totals;
-    let points = levels.negative.iter_mut().zip(&mut *levels.positive);
-    vectorized!(match shape {
-        Shape::Levels | Shape::Counts => {}
-        Shape::Roc =>
-            for (fp, tp) in points {
-                (*fp, *tp) = (*fp / negatives, *tp / positives);
-            },
-        Shape::Det =>
-            for (fp, tp) in points {
-                (*fp, *tp) = (*fp / negatives, (positives - *tp) / positives);
-            },
-        Shape::PrecisionRecall =>
-            for (fp, tp) in points {
-                let alarms = *tp + *fp;
-                (*fp, *tp) = (if alarms == 0.0 { 0.0 } else { *tp / alarms }, *tp / positives);
-            },
-    });
-    if shape == Shape::PrecisionRecall {
-        vectorized!({
-            levels.negative.reverse();
-            levels.positive.reverse();
-            levels.keys.reverse();
-        });
-    }
-    let keys = levels.keys.iter_mut();
-    with_scalar!(dtype, T => if dtype.is_float() || matches!(shape, Shape::Roc | Shape::Det) {
-        vectorized!(keys.for_each(|key| *key = T::from_key(*key).to_f64().to_bits()));
-    } else {
-        keys.for_each(|key| *key = T::from_key(*key).whole().unwrap_or(0) as u64);
-    });
-}
-
-/// Moves the ranges together from `first` on, and returns where they then end.
-fn close_gaps(column: &mut [u64], ranges: &[Range<usize>], first: usize) -> usize {
-    ranges.iter().fold(first, |end, range| {
-        if range.start != end {
-            column.copy_within(range.clone(), end);
+impl<'a> Joiner<'a> {
+    fn add(joiner: &Mutex<Self>, turn: usize, piece: Option<Piece>) {
+        let mut state = lock(joiner);
+        state.early.insert(turn, piece);
+        while let Some((piece, kept, out)) = state.place_next() {
+            let plan = state.plan;
+            drop(state);
+            piece.write(plan, kept, out);
+            state = lock(joiner);
+            state.spare.push(piece.points);
         }
-        end + range.len()
-    })
+    }
+
+    fn place_next(&mut self) -> Option<(Piece, Range<usize>, Points<'a>)> {
+        let piece = loop {
+            if self.next_turn == self.turns {
+                break self.held.take()?;
+            }
+            let next = self.early.remove(&self.next_turn)?;
+            self.next_turn += 1;
+            if let Some(piece) = next.and_then(|next| self.held.replace(next)) {
+                break piece;
+            }
+        };
+        let ahead = self.held.as_ref().map(Piece::first_step);
+        let behind = self.behind.replace(piece.first_step());
+        let (higher, lower) = if self.plan.rises() { (ahead, behind) } else { (behind, ahead) };
+        let kept = piece.kept(self.plan, higher.is_none(), lower);
+        let out = self.rest.take(kept.len());
+        Some((piece, kept, out))
+    }
 }
 
 fn shortened<T>(mut values: Vec<T>, len: usize) -> Vec<T> {

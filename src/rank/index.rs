@@ -1,5 +1,7 @@
 //! Sorts one class of a bucket in cache, and finds where any other key falls among it.
 
+use fearless_simd::{prelude::*, u32x16};
+
 use super::item::{Item, Tag};
 use crate::column::{BLOCK, Key, WINDOW};
 use crate::error::Result;
@@ -11,6 +13,10 @@ use crate::sum::{Weight, add_to_cells};
 const SLOTS_PER_KEY: usize = 2;
 /// Larger slots get a real sort, which keeps the insertion sort linear whatever the input.
 const CROWDED: u32 = 16;
+/// As many rounds of swaps sort any slot of this many keys.
+const SWAP_ROUNDS: usize = 4;
+/// Keys whose order is checked at once.
+const STRETCH: usize = 32;
 
 /// Equal slices of the range of keys, then one for all that is beyond it.
 #[derive(Clone, Copy, Default)]
@@ -106,7 +112,7 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
                 sorted[slot[0] as usize..slot[1] as usize].sort_unstable_by_key(|item| item.key);
             }
         }
-        insertion_sort(sorted);
+        finish_sorting(sorted);
         Ok(sorted)
     }
 
@@ -118,18 +124,28 @@ impl<K: Key, W: Weight, T: Tag> Index<K, W, T> {
         vectorized!(keys.iter_mut().zip(&self.items).for_each(|(key, item)| *key = item.key));
         padding.fill(K::MAX);
         let starts = &mut self.starts[..self.slots.last as usize + 2];
-        vectorized!(for slot in 0..starts.len() - 1 {
-            starts[slot] = 2 * starts[slot] + u32::from(starts[slot] != starts[slot + 1]);
+        vectorized!(|simd| {
+            let mut slot = 0;
+            while let Some(group) = starts[slot..].first_chunk_mut::<17>() {
+                let [own, next] =
+                    [&group[..16], &group[1..]].map(|at| u32x16::from_slice(simd, at));
+                (own + own + (next - own).min(1)).store_slice(&mut group[..16]);
+                slot += 16;
+            }
+            for slot in slot..starts.len() {
+                let next = starts.get(slot + 1).unwrap_or(&starts[slot]);
+                starts[slot] = 2 * starts[slot] + u32::from(starts[slot] != *next);
+            }
         });
-        starts[starts.len() - 1] *= 2;
         Ok(())
     }
 }
 
 /// One thread's room for finding keys in an index.
+#[repr(C, align(64))]
 pub struct Locator {
     places: [u32; BLOCK],
-    unsettled: [u16; BLOCK],
+    unsettled: [u32; BLOCK],
 }
 
 impl Default for Locator {
@@ -150,8 +166,9 @@ impl Locator {
     ) -> &[u32] {
         let (slots, starts, keys) =
             (index.slots, &index.starts[..], &index.keys[..index.len + WINDOW]);
-        let (places, unsettled) = (&mut self.places[..others.len()], &mut self.unsettled);
+        let (room, unsettled, rows) = (&mut self.places, &mut self.unsettled, others.len() as u32);
         vectorized!(|simd| {
+            let places = &mut room[..others.len()];
             for (place, item) in places.iter_mut().zip(others) {
                 *place = slots.of(key(item));
             }
@@ -161,20 +178,18 @@ impl Locator {
             }
             // An empty slot settles the place. Listing the other rows needs no branch.
             let mut len = 0;
-            for_each_row(
-                places.len(),
-                #[inline(always)]
-                |row| {
-                    unsettled[len % BLOCK] = row as u16;
-                    len += (places[row] & 1) as usize;
-                },
-            );
-            let unsettled = &unsettled[..len];
+            for (places, first) in room.as_chunks::<16>().0.iter().zip((0..rows).step_by(16)) {
+                let own = u32x16::from_fn(simd, |lane| lane as u32) + first;
+                let listed = (u32x16::from_slice(simd, places) & 1).simd_gt(0) & own.simd_lt(rows);
+                own.compress(listed).store_slice(&mut unsettled[len..len + 16]);
+                len += listed.to_bitmask().count_ones() as usize;
+            }
+            let (places, unsettled) = (&mut room[..others.len()], &unsettled[..len]);
             for_each_row(
                 len,
                 #[inline(always)]
                 |listed| {
-                    let row = usize::from(unsettled[listed]);
+                    let row = unsettled[listed] as usize;
                     let (place, key) = (&mut places[row], key(&others[row]));
                     let start = *place as usize / 2;
                     let Some(window) = keys[start..].first_chunk() else {
@@ -192,7 +207,7 @@ impl Locator {
                 },
             );
         });
-        places
+        &self.places[..others.len()]
     }
 }
 
@@ -203,9 +218,33 @@ fn search<K: Key>(keys: &[K], slot: std::ops::Range<usize>, key: K) -> u32 {
     2 * before as u32 + u32::from(keys[before] == key)
 }
 
-fn insertion_sort<K: Key, W: Weight, T: Tag>(items: &mut [Item<K, W, T>]) {
-    let Some(mut largest) = items.first().copied() else { return };
-    for next in 1..items.len() {
+/// Sorts items that are all near their places.
+fn finish_sorting<K: Key, W: Weight, T: Tag>(items: &mut [Item<K, W, T>]) {
+    if !Item::<K, W, T>::IS_BARE || items.len() < STRETCH {
+        return insertion_sort(items, 1);
+    }
+    // Bare keys swap with their neighbours a vector at a time, which leaves few stretches unsorted.
+    vectorized!(for round in 0..SWAP_ROUNDS {
+        for [a, b] in items[round % 2..].as_chunks_mut().0 {
+            (a.key, b.key) = (a.key.min(b.key), a.key.max(b.key));
+        }
+    });
+    let ordered = |stretch: &[Item<K, W, T>]| {
+        stretch.iter().zip(&stretch[1..]).fold(true, |fine, (a, b)| fine & (a.key <= b.key))
+    };
+    vectorized!(for start in (1..items.len()).step_by(STRETCH) {
+        if !items[start - 1..].first_chunk::<{ STRETCH + 1 }>().is_some_and(|run| ordered(run)) {
+            let end = items.len().min(start + STRETCH);
+            insertion_sort(&mut items[..end], start);
+        }
+    });
+}
+
+/// The items before `start`, of which there is one at least, are sorted already.
+#[inline(never)]
+fn insertion_sort<K: Key, W: Weight, T: Tag>(items: &mut [Item<K, W, T>], start: usize) {
+    let Some(mut largest) = items.get(start - 1).copied() else { return };
+    for next in start..items.len() {
         // Most strays are one place off, and those are swapped without a branch.
         let item = items[next];
         let smaller;

@@ -14,6 +14,11 @@ pub struct Item<K, W, T = ()> {
     pub tag: T,
 }
 
+impl<K, W, T> Item<K, W, T> {
+    /// Whether the key is all there is to it.
+    pub const IS_BARE: bool = size_of::<Self>() == size_of::<K>();
+}
+
 /// Something carried along with a row.
 pub trait Tag: Copy + Zeroable + Send + Sync + 'static {
     /// Tags from a column of codes, or the row numbers if there is none.

@@ -5,7 +5,7 @@
 
 use bytemuck::Zeroable;
 
-use super::chunk::Unsorted;
+use super::chunk::{Unsorted, split_by_class};
 use super::item::{Block, Item, Sides, Source, Tag};
 use super::splitters::Splitters;
 use crate::column::{BLOCK, Key};
@@ -24,7 +24,7 @@ pub const MOST_BUCKETS: usize = 2048;
 const RUN_BYTES: usize = 1536;
 const FEWEST_CHUNK_ROWS: usize = 1 << 14;
 /// Runs whose loading starts while an earlier one is read.
-const RUNS_AHEAD: usize = 2;
+const RUNS_AHEAD: usize = 4;
 
 pub struct Partition<K, W: Weight, T = ()> {
     items: Vec<Item<K, W, T>>,
@@ -55,18 +55,30 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
     pub fn by_key(source: &dyn Source<K, W, T>) -> Result<Self> {
         let rows = source.rows();
         if rows <= MOST_UNCHECKED_ROWS || (rows <= MOST_UNSPLIT_ROWS && !is_lumpy(source)) {
-            return Self::new(source, 1, &[], |_, buckets| buckets.fill(0));
+            return Self::unsplit(source);
         }
         let buckets = (rows.isqrt() / 10).max(rows >> 16).clamp(12, MOST_BUCKETS);
         let splitters = Splitters::fit(rows, buckets, |row| source.key(row))?;
         let route =
             |block: &Block<K, W, T>, out: &mut [u32]| splitters.find(block.keys, Key::wide, out);
         // Bare keys that are all equal say no more than their number does.
-        let is_bare = size_of::<Item<K, W, T>>() == size_of::<K>();
-        let lanes = 0..if is_bare { 2 * splitters.buckets() } else { 0 };
+        let lanes = 0..if Item::<K, W, T>::IS_BARE { 2 * splitters.buckets() } else { 0 };
         let count_only: Vec<_> = lanes.map(|lane| splitters.only_key(lane / 2).is_some()).collect();
         let partition = Self::new(source, splitters.buckets(), &count_only, route)?;
         Ok(Self { splitters: Some(splitters), ..partition })
+    }
+
+    fn unsplit(source: &dyn Source<K, W, T>) -> Result<Self> {
+        let mut items = memory::zeroed(source.rows())?;
+        let (positives, len) = (split_by_class(source.reader(), &mut items)?, items.len());
+        Ok(Self {
+            chunk_rows: len,
+            starts: [0, positives, len, len].map(|start| start as u32).into(),
+            splitters: None,
+            buckets: vec![Bucket::of(Sides::new(&items[..positives], &items[positives..]))],
+            has_negative_weight: has_negative_weight(&items, |item| item.weight),
+            items,
+        })
     }
 
     /// `route` gives each item of a block a bucket below `buckets`. The items of lanes marked in
@@ -78,6 +90,9 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         route: impl Fn(&Block<K, W, T>, &mut [u32]) + Sync,
     ) -> Result<Self> {
         let (rows, stride) = (source.rows(), 2 * buckets + 2);
+        if buckets == 1 && rows <= 2 * FEWEST_CHUNK_ROWS {
+            return Self::unsplit(source);
+        }
         let chunk_rows = (buckets * RUN_BYTES / size_of::<Item<K, W, T>>().max(8))
             .max(FEWEST_CHUNK_ROWS)
             .next_multiple_of(BLOCK);
@@ -217,8 +232,7 @@ impl<C: Count> Part<C> {
     ) {
         for (bucket, starts) in self.buckets.iter_mut().zip(starts.windows(3).step_by(2)) {
             let run = |lane: usize| &sorted[starts[lane] as usize..starts[lane + 1] as usize];
-            let runs = Sides::new(run(0), run(1));
-            bucket.absorb(Bucket { rows: runs.map(<[_]>::len), weight: runs.map(total_weight) });
+            bucket.absorb(Bucket::of(Sides::new(run(0), run(1))));
         }
     }
 
@@ -230,6 +244,10 @@ impl<C: Count> Part<C> {
 }
 
 impl<C: Count> Bucket<C> {
+    fn of<K: Key, W: Weight<Count = C>, T: Tag>(rows: Classes<Item<K, W, T>>) -> Self {
+        Self { rows: rows.map(<[_]>::len), weight: rows.map(total_weight) }
+    }
+
     fn absorb(&mut self, other: Self) {
         self.rows.positive += other.rows.positive;
         self.rows.negative += other.rows.negative;

@@ -21,7 +21,7 @@ const MOST_POSITIVES: usize = 1 << 17;
 /// Rows per positive, below which partitioning is as quick.
 const FEWEST_ROWS_EACH: usize = 64;
 /// Rows that the index is told to expect per positive, which sets how many slots it gets.
-const ROWS_EACH: usize = 32;
+const ROWS_EACH: usize = 16;
 /// Even a handful of positives expects this many, so that nearly every row finds an empty slot.
 const FEWEST_EXPECTED_ROWS: usize = 1 << 13;
 
@@ -33,7 +33,7 @@ impl Scored<'_> {
         context: Option<Context<C>>,
     ) -> Result<Option<Areas<C>>> {
         let rows = self.scores.cells();
-        if rows <= TASK_ROWS || is_lumpy::<K, (), ()>(self) {
+        if rows <= TASK_ROWS || u32::try_from(rows).is_err() || is_lumpy::<K, (), ()>(self) {
             return Ok(None);
         }
         let positives = match self.rare_positives::<K>() {
@@ -51,7 +51,7 @@ impl Scored<'_> {
             new_state,
             |(locator, between), rows| {
                 let (between, mut keys) =
-                    (memory::scratch::<u64>(between, 2 * positives.len() + 2)?, [K::MAX; BLOCK]);
+                    (memory::scratch::<u32>(between, 2 * positives.len() + 2)?, [K::MAX; BLOCK]);
                 for block in pool::spans(rows, BLOCK) {
                     let keys = &mut keys[..block.len()];
                     self.scores.keys(block.start, keys)?;
@@ -64,7 +64,7 @@ impl Scored<'_> {
         // The positives streamed past too, which spared a second look at the labels.
         let mut passed = 0;
         for tied in index.sorted().chunk_by(|a, b| a.key == b.key) {
-            between[2 * passed + 1] = between[2 * passed + 1].saturating_sub(tied.len() as u64);
+            between[2 * passed + 1] = between[2 * passed + 1].saturating_sub(tied.len() as u32);
             passed += tied.len();
         }
         let own = Sides::new(positives.len() as u64, (rows - positives.len()) as u64);
@@ -86,6 +86,7 @@ impl Scored<'_> {
             || self.truth.reader(),
             |truth, rows| {
                 let (mut positive_rows, mut flags) = (Vec::new(), [0; BLOCK]);
+                let scores = self.scores.upcoming(rows.start);
                 for block in
                     pool::spans(rows.clone(), BLOCK).take_while(|_| found.load(Relaxed) <= most)
                 {
@@ -98,7 +99,9 @@ impl Scored<'_> {
                             .simd_gt(u8x64::splat(simd, 0))
                             .to_bitmask();
                         while bits != 0 {
-                            positive_rows.push(start + bits.trailing_zeros() as usize);
+                            let row = start + bits.trailing_zeros() as usize;
+                            scores.fetch_one(row - rows.start);
+                            positive_rows.push(row);
                             bits &= bits - 1;
                         }
                     });
