@@ -269,3 +269,13 @@ def test_multilabel_counts_at_each_width(width, every_level):
         ):
             got = fastclf.multilabel_confusion_matrix(true, predicted, **options)
             assert np.array_equal(got, counts.transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize("classes", [1, 2, 11, 12, 13, 14])
+@pytest.mark.parametrize("pattern", ["{:02}", "same start {:02}", "too long for a token {:02}"])
+def test_text_classes_on_both_sides_of_the_few_that_need_no_hash(classes, pattern, every_level):
+    codes = np.random.default_rng(classes).integers(classes, size=(2, 3000))
+    codes[1, 2500] = classes
+    names = np.array([pattern.format(code) for code in range(classes + 1)])
+    for _ in every_level():
+        check_counts(*names[codes], None, counted(*codes))

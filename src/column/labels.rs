@@ -5,7 +5,7 @@ use super::tokens::{StringCodes, TokenCodes, UNCODED};
 use super::{Chunk, Classes, Column, Data, Numbers, Scalar, Text, Window, with_scalar};
 use crate::error::{Fault, Result};
 use crate::memory;
-use crate::simd::vectorized;
+use crate::simd::{look_up, vectorized};
 
 /// One thread's reader. A value is decoded and checked when first met, and remembered after that.
 pub struct LabelReader<'a> {
@@ -93,7 +93,7 @@ impl<'a> LabelReader<'a> {
         for (out, at) in out.chunks_mut(TOKENS).zip((at..).step_by(TOKENS)) {
             let keys = &mut keys[..out.len()];
             with_scalar!(numbers.dtype, T => numbers.map(at, keys, |value: T| (value.key(), true)));
-            if window.len == 0 && self.short.get_at_home(keys.iter().map(|&key| key.into()), out) {
+            if window.len == 0 && self.short.get_quickly(keys, u128::from, out) {
                 continue;
             }
             let uncoded = if window.len == 0 { UNCODED } else { window.len };
@@ -110,7 +110,7 @@ impl<'a> LabelReader<'a> {
         let mut buffer = [[0; 16]; TOKENS];
         for (out, at) in out.chunks_mut(TOKENS).zip((at..).step_by(TOKENS)) {
             let tokens = text.tokens(at, &mut buffer[..out.len()]);
-            if self.short.get_at_home(tokens.iter().map(|&token| u128::from_le_bytes(token)), out) {
+            if self.short.get_quickly(tokens, u128::from_le_bytes, out) {
                 continue;
             }
             for ((code, &token), index) in out.iter_mut().zip(tokens).zip(at..) {
@@ -146,24 +146,27 @@ impl<'a> LabelReader<'a> {
         out: &mut [u32],
     ) -> Result<()> {
         self.categories.enter(chunk, categories.len as usize)?;
-        window_codes(positions, categories, at, out);
-        let mut done = 0;
-        loop {
-            let known = &self.categories.codes[..categories.len as usize];
-            for position in &mut out[done..] {
-                match known.get(*position as usize) {
-                    Some(&code) if code != UNCODED => (*position, done) = (code, done + 1),
-                    _ => break,
-                }
+        if window_codes(positions, categories, at, out) {
+            look_up(out, &self.categories.codes);
+            if vectorized!(out.iter().fold(0, |most, &code| most.max(code))) != UNCODED {
+                return Ok(());
             }
-            let Some(position) = out.get_mut(done) else { return Ok(()) };
-            let code = self.decode(chunk, at + done)?;
+            window_codes(positions, categories, at, out);
+        }
+        for (position, index) in out.iter_mut().zip(at..) {
+            let known = self.categories.codes[..categories.len as usize].get(*position as usize);
+            if let Some(&code) = known.filter(|&&code| code != UNCODED) {
+                *position = code;
+                continue;
+            }
+            let code = self.decode(chunk, index)?;
             if *position < categories.len {
                 self.categories.codes[*position as usize] = code;
                 memory::push(&mut self.categories.met, *position)?;
             }
-            (*position, done) = (code, done + 1);
+            *position = code;
         }
+        Ok(())
     }
 }
 

@@ -1,11 +1,13 @@
 //! A thread's memory of the code behind each raw value it has met.
 
+use fearless_simd::{prelude::*, u64x8};
 use hashbrown::HashMap;
 
 use crate::error::Result;
 use crate::memory;
+use crate::simd::{LANES, vectorized};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Entry {
     token: [u64; 2],
     code: u32,
@@ -17,11 +19,14 @@ const VACANT: Entry = Entry { token: [u64::MAX; 2], code: UNCODED };
 /// Up to this many slots the table stays sparse and is reseeded on a collision, so that a look-up
 /// among few classes is one comparison that the branch predictor always gets right.
 const SPARSE_SLOTS: usize = 1024;
+/// Comparing with this many entries takes less time than hashing.
+const FEW: usize = 12;
 
 /// An open-addressed map from any token but `u128::MAX`.
 #[derive(Default)]
 pub struct TokenCodes {
     slots: Vec<Entry>,
+    first: [Entry; FEW],
     len: usize,
     seed: u64,
 }
@@ -33,17 +38,68 @@ impl TokenCodes {
         ((product >> 64) as u64 ^ product as u64) as usize & self.slots.len().wrapping_sub(1)
     }
 
-    /// Looks in home slots only, without a branch, and writes `UNCODED` where that finds nothing.
-    /// True if it found all.
+    /// Finds what it can without a branch, and writes `UNCODED` for the rest. True if it found all.
     #[inline(always)]
-    pub fn get_at_home(&self, tokens: impl Iterator<Item = u128>, out: &mut [u32]) -> bool {
-        if self.slots.is_empty() {
-            out.fill(UNCODED);
-            return false;
+    pub fn get_quickly<T: Copy>(
+        &self,
+        items: &[T],
+        token: impl Fn(T) -> u128 + Copy,
+        out: &mut [u32],
+    ) -> bool {
+        match self.len {
+            0 => {
+                out.fill(UNCODED);
+                false
+            }
+            1..=FEW if items.len().is_multiple_of(2 * LANES) => {
+                self.get_among_few(items, token, out)
+            }
+            _ => self.get_at_home(items.iter().map(|&item| token(item)), out),
         }
+    }
+
+    /// Compares two vectors of tokens at a time with every entry.
+    fn get_among_few<T: Copy>(
+        &self,
+        items: &[T],
+        token: impl Fn(T) -> u128 + Copy,
+        out: &mut [u32],
+    ) -> bool {
+        let (entries, groups) =
+            (&self.first[..self.len], items.as_chunks::<LANES>().0.as_chunks::<2>().0);
+        vectorized!(|simd| {
+            let uncoded = u64x8::splat(simd, UNCODED.into());
+            let mut highest = u64x8::splat(simd, 0);
+            for (pair, out) in
+                groups.iter().zip(out.as_chunks_mut::<LANES>().0.as_chunks_mut::<2>().0)
+            {
+                let (mut lows, mut highs, mut codes) = ([uncoded; 2], [uncoded; 2], [uncoded; 2]);
+                for side in 0..2 {
+                    let words: [[u64; LANES]; 2] =
+                        bytemuck::cast(pair[side].map(|item| halves(token(item))));
+                    (lows[side], highs[side]) = u64x8::from_slice(simd, &words[0])
+                        .deinterleave(u64x8::from_slice(simd, &words[1]));
+                }
+                for &Entry { token: [low, high], code } in entries {
+                    for side in 0..2 {
+                        let is_it = lows[side].simd_eq(low) & highs[side].simd_eq(high);
+                        codes[side] = is_it.select(u64x8::splat(simd, code.into()), codes[side]);
+                    }
+                }
+                for side in 0..2 {
+                    (out[side], highest) =
+                        (codes[side].to_array().map(|code| code as u32), highest.max(codes[side]));
+                }
+            }
+            highest.reduce_max() != u64::from(UNCODED)
+        })
+    }
+
+    #[inline(always)]
+    fn get_at_home(&self, tokens: impl Iterator<Item = u128>, out: &mut [u32]) -> bool {
         let mut all_bits = 0;
         for (code, token) in out.iter_mut().zip(tokens) {
-            let token = [token as u64, (token >> 64) as u64];
+            let token = halves(token);
             let entry = &self.slots[self.home(token)];
             let differs = (entry.token[0] ^ token[0]) | (entry.token[1] ^ token[1]);
             *code = std::hint::select_unpredictable(differs == 0, entry.code, UNCODED);
@@ -55,7 +111,7 @@ impl TokenCodes {
 
     #[inline(always)]
     pub fn get(&self, token: u128) -> Option<u32> {
-        let token = [token as u64, (token >> 64) as u64];
+        let token = halves(token);
         let mut slot = self.home(token);
         loop {
             let entry = self.slots.get(slot).filter(|entry| entry.code != VACANT.code)?;
@@ -67,11 +123,13 @@ impl TokenCodes {
     }
 
     pub fn insert(&mut self, token: u128, code: u32) -> Result<()> {
+        let entry = Entry { token: halves(token), code };
+        self.first.get_mut(self.len).into_iter().for_each(|first| *first = entry);
         self.len += 1;
         if self.len * 3 > self.slots.len() {
             self.rebuild((self.slots.len() * 2).max(32))?;
         }
-        let mut perfect = self.place(Entry { token: [token as u64, (token >> 64) as u64], code });
+        let mut perfect = self.place(entry);
         while !perfect && self.slots.len() < SPARSE_SLOTS {
             perfect = self.rebuild(self.slots.len() * 2)?;
         }
@@ -96,6 +154,11 @@ impl TokenCodes {
         let entries = old.into_iter().filter(|entry| entry.code != VACANT.code);
         Ok(entries.filter(|&entry| !self.place(entry)).count() == 0)
     }
+}
+
+#[inline(always)]
+fn halves(token: u128) -> [u64; 2] {
+    [token as u64, (token >> 64) as u64]
 }
 
 /// The code of each string met, by its bytes.
