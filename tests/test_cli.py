@@ -24,7 +24,8 @@ yes,0.9,no,1,b,2
 @pytest.fixture
 def report(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "data.csv").write_text(TEXT)
+    for name in ("data.csv", "copy.csv"):
+        (tmp_path / name).write_text(TEXT)
 
     def run(arguments):
         status = _cli.main(["report", *arguments.split()])
@@ -49,12 +50,19 @@ def test_table(report):
         ("--true size --score p --pos-label 1.0", "roc_auc_score", 0.125),
         ("--true y --score p --pos-label yes --threshold 0.7", "recall_score", 0.5),
         ("--true y --pred guess --weight w", "accuracy_score", 0.4),
-        ("data.csv --true y --pred guess --memory-limit 1MiB", "rows", 8),
+        ("copy.csv --true y --pred guess --memory-limit 1MiB", "rows", 8),
+        ("./data.csv *.csv --true y --pred guess", "rows", 8),
     ],
 )
 def test_json(report, arguments, name, value):
     status, out, _ = report(f"data.csv {arguments} --json")
     assert (status, json.loads(out)[name]) == (0, value)
+
+
+def test_a_file_without_rows_says_nothing_of_the_labels(report, tmp_path):
+    (tmp_path / "empty.csv").write_text("size,p\n")
+    _, out, _ = report("empty.csv data.csv --true size --score p --pos-label 2 --json")
+    assert json.loads(out)["roc_auc_score"] == 0.875
 
 
 def test_a_score_for_each_class(report, tmp_path):
@@ -80,6 +88,8 @@ def test_undefined_values_are_null_and_warnings_go_to_stderr(report, tmp_path):
         ("data.csv --true y", "pass --pred, --score or both"),
         ("data.csv --true y --pred guess --memory-limit big", "--memory-limit must be"),
         ("data.csv --true y --pred guess --plot no/such.png", "does not exist"),
+        ("data.csv --true y --pred absent --plot out.xyz", "--plot out.xyz: Format 'xyz'"),
+        ("data.csv --true y --pred absent --plot .", "is a folder"),
         ("absent.csv --true y --pred guess", "no local file matches absent.csv"),
     ],
 )

@@ -259,3 +259,108 @@ def test_parquet_text_groups_stay_text(tmp_path):
         "10",
         "9",
     ]
+
+
+def shards(folder, *texts, ending="csv"):
+    paths = [folder / f"{at}.{ending}" for at in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(text.encode())
+    return paths
+
+
+def json_lines(*pairs):
+    return "".join(f'{{"y": {true}, "q": {predicted}}}\n' for true, predicted in pairs)
+
+
+WORDS = [('"a"', '"a"'), ('"b"', '"b"')]
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["y,q\n0,0\n1,1\nNA,NA\n1,0\n"], "column 'y' has NA at row 2 of .*0.csv"),
+        (["y,q\n0,0\n1, null\n"], "column 'q' has null at row 1"),
+        (["y,q\nTRUE,TRUE\nFALSE,FALSE\nNA,NA\n"], "NA at row 2"),
+        (["y,q\n0,0\n1,1\n", "y,q\nNA,0\n"], "NA at row 0 of .*1.csv"),
+        (["y,q\n" + "01,02\n" * 30_000 + "NA,01\n"], "NA at row 30000"),
+        (["y,q\ncat,cat\ndog,#N/A\n"], "#N/A at row 1"),
+        (["y,q\n0,0\n1,1\ny,q\n1,1\n"], "header .* occurs again"),
+        (["\ufeffy,q\ncat,dog\n" * 2], "header .* occurs again"),
+        (["y,q\n01,1\n10,10\n"], "'01' and '1' are one value"),
+        (["y,q\n1,1\nother,other\n", "y,q\n1.0,1.0\n"], r"'1' and '1\.0' are one value"),
+        (["y,q\nTrue,True\n1,1\n0,0\n"], "'1' and 'True' are one value"),
+        ([json_lines(*WORDS, ("NaN", '"a"'))], "column 'y' has NaN at row 2"),
+        ([json_lines(*WORDS * 15_000, ('"a"', "NaN"))], "column 'q' has NaN at row 30000"),
+        ([json_lines((0, 0), ('"NA"', 1))], '"NA" at row 1'),
+        ([json_lines(("true", 1), (0, "false"), (1, "true"))], "are one value"),
+        ([json_lines(*WORDS, ('["a", "b"]', '"a"'))], "at row 2 .* one number or text"),
+        ([json_lines(('"a"', '["a"]'))], "column 'q' .* lists or records"),
+    ],
+    ids=lambda value: "" if isinstance(value, list) else None,
+)
+def test_what_is_no_label_never_becomes_a_class(tmp_path, texts, message):
+    paths = shards(tmp_path, *texts, ending="jsonl" if texts[0][0] == "{" else "csv")
+    with pytest.raises(ValueError, match=message):
+        evaluate("y", "q", data=paths)
+
+
+@pytest.mark.parametrize(
+    ("texts", "classes", "accuracy"),
+    [
+        (["y,q\n1,1\n2,2\nother,2\n1,1\n"], ["1", "2", "other"], 0.75),
+        (["y,q\n01,10\n10,10\n11,11\n11,11\n"], ["01", "10", "11"], 0.75),
+        (["y,q\n01,1\n1,01\n"], ["01", "1"], 0),
+        (["y,q\n1,1\n", "y,q\n", "y,q\nother,1\n"], ["1", "other"], 0.5),
+        (["y,q\n", "y,q\n1,1\n2,1\n"], [1, 2], 0.5),
+        (["y,q\nNA,NA\n", "y,q\nDE,NA\n"], ["DE", "NA"], 0.5),
+        (["y,q\ny,q\ny,y\n"], ["q", "y"], 0.5),
+        ([json_lines(('"NaN"', '"NaN"'), ('"[1]"', '"NaN"'))], ["NaN", "[1]"], 0.5),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_labels_have_one_type_in_all_columns_and_files(tmp_path, texts, classes, accuracy):
+    paths = shards(tmp_path, *texts, ending="jsonl" if texts[0][0] == "{" else "csv")
+    report = evaluate("y", "q", data=paths)
+    assert (report.classes, report.metrics["accuracy_score"]) == (classes, accuracy)
+
+
+@pytest.mark.parametrize("limit", [None, "1MB"])
+def test_a_group_is_the_same_as_an_integer_and_as_a_float(frame, tmp_path, limit):
+    write(frame[:20_000], tmp_path / "0.csv")
+    write(frame[20_000:].astype({"day": float}), tmp_path / "1.csv")
+    report = evaluate("y", y_score="p", groups="day", data=tmp_path / "*.csv", memory_limit=limit)
+    assert str(report) == str(evaluate("y", y_score="p", groups="day", data=frame))
+
+
+def test_a_gap_among_numbered_groups_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="column 'g' has NA at row 1"):
+        from_text(tmp_path, "y,p,g\n0,0.2,1\n1,0.9,NA\n", groups="g")
+
+
+def test_lists_and_records_are_refused(frame, tmp_path):
+    frame[:4].to_json(tmp_path / "data.json")
+    with pytest.raises(ValueError, match=r"column 'y' .* one object per row"):
+        evaluate("y", "day", data=tmp_path / "data.json")
+    path = parquet(tmp_path, y=[0, 1], p=[[0.8, 0.1, 0.1]] * 2)
+    for arguments in ({"y_pred": "p"}, {"y_score": "p"}, {"y_pred": "y", "groups": "p"}):
+        with pytest.raises(ValueError, match=r"column 'p' .* holds lists or records"):
+            evaluate("y", **arguments, data=path)
+
+
+@pytest.mark.parametrize("name", ["data.tsv", "data.csv"])
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(("above", "hidden"), [(5, 0), (5, 50), (30_000, 1)])
+def test_stray_quotes_between_tabs_hide_no_rows(tmp_path, name, place, above, hidden):
+    def line(text, cells=("1", "0.5")):
+        return "\t".join([*cells[:place], text, *cells[place:]]) + "\n"
+
+    rows = ["ok"] * above + ['"he said'] + ["x"] * hidden + ['bye"', "z"]
+    with pytest.raises(ValueError, match=f"a quote in field {place + 1} closes on a later line"):
+        from_text(tmp_path, line("text", "yp") + "".join(map(line, rows)), name)
+
+
+def test_quoted_lines_and_tabs_in_a_tsv_are_one_cell(tmp_path):
+    notes = ["two\nlines", 'a "quote"\tand a tab', "if x:\n\t\treturn", "\n"]
+    frame = pd.DataFrame({"y": [0, 0, 1, 1], "p": [0.2, 0.6, 0.6, 0.9], "note": notes})
+    report = evaluate("y", y_score="p", data=write(frame, tmp_path / "data.tsv"))
+    assert (report.rows, report.metrics["roc_auc_score"]) == (4, 0.875)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import math
 import os
@@ -113,24 +114,36 @@ def _report(options: argparse.Namespace) -> str:
     names = Arguments(
         options.true, options.pred, options.score, options.weight, options.by
     ).as_names()
-    files = Files(options.files)
+    files = Files(options.files, names)
     pos_label, labels = options.pos_label, options.labels
-    if (pos_label is not None or labels) and not files.holds_text_labels(names):
+    if (pos_label is not None or labels) and not files.holds_text_labels:
         pos_label = None if pos_label is None else _number_label(pos_label)
         labels = labels and list(map(_number_label, labels))
     plan = Plan.of(names, pos_label, options.threshold, labels, 0.95)._replace(
         curves=bool(options.plot)
     )
     if options.plot:
-        # Before the work, so that a missing package or folder does not waste it.
-        require("matplotlib", "plot").use("agg")
-        if not os.path.isdir(os.path.dirname(options.plot) or "."):
-            raise FileNotFoundError(f"the folder for {options.plot} does not exist")
+        _check_plot(options.plot)
     with _progress(files) as progress:
-        report = run(names, plan, files.paths, options.memory_limit, progress)
+        report = run(names, plan, files, options.memory_limit, progress)
     if options.plot:
         report.plot().savefig(options.plot, dpi=120)
     return json.dumps(_finite(report.to_dict()), indent=2) if options.json else str(report)
+
+
+def _check_plot(path: str) -> None:
+    """Before the work, so that a missing package, folder or format does not waste it."""
+    require("matplotlib", "plot").use("agg")
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise FileNotFoundError(f"the folder for {path} does not exist")
+    if os.path.isdir(path):
+        raise IsADirectoryError(f"--plot {path} is a folder; name a file, such as report.png")
+    # An empty figure also shows whether the format's own tools, such as LaTeX, are there.
+    figure = require("matplotlib.figure", "plot").Figure((1, 1))
+    try:
+        figure.savefig(io.BytesIO(), format=os.path.splitext(path)[1][1:] or None)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"cannot write --plot {path}: {error}") from None
 
 
 def _number_label(text: str) -> Label:

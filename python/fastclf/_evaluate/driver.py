@@ -54,6 +54,8 @@ def run(
             arguments = arguments._replace(y_score=with_shape(arguments.y_score, "y_score"))
     if is_dask(data) or any(map(is_dask, arguments)):
         return _on_cluster(arguments, names, plan, data)
+    if names is not None and _is_path(data):
+        data = Files(data, names)
     in_memory = names is None or batches.is_frame(data)
     if not in_memory and memory_limit is None:
         limit = DEFAULT_LIMIT
@@ -64,7 +66,7 @@ def run(
         read = _reader(arguments, names, data, rows, limit)
         pieces: Iterable[Piece] = read()
         if width > 2 and plan.columns is None:
-            if in_memory or _is_path(data):
+            if in_memory or isinstance(data, Files):
                 classes = _classes(read(), names, width)
             else:
                 classes, pieces = _classes_of_stream(iter(pieces), names, width, limit)
@@ -75,9 +77,11 @@ def run(
                 with located(names, summary.rows, piece.origin):
                     ranker.add(summary.add(piece.batch(names)))
                 progress("reading", piece.rows)
+        if isinstance(data, Files):
+            data.settle(summary)
         request = summary.request()
         ranked = ranker.finish(request, lambda share: progress("ranking", share * summary.rows))
-    return report_of(summary, ranked, text_groups=_is_path(data) and Files(data).are_text)
+    return report_of(summary, ranked)
 
 
 def _on_cluster(arguments: Arguments, names: Arguments | None, plan: Plan, data: Data) -> Report:
@@ -115,8 +119,8 @@ def _reader(
         return partial(batches.array_pieces, arguments, rows)
     if batches.is_frame(data):
         return partial(batches.frame_pieces, data, names, rows)
-    if _is_path(data):
-        return partial(Files(data).pieces, names, rows, limit)
+    if isinstance(data, Files):
+        return partial(data.pieces, rows, limit)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         return partial(batches.stream_pieces, data, names, rows)
     raise invalid_parameter("data", "a data frame, an Arrow stream, or a path or glob", data)

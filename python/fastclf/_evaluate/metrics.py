@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -35,11 +34,9 @@ _COUNT_METRICS = (
 _RESAMPLES = 1000
 #: Resampling a confusion matrix with more cells than this would take longer than the rest.
 _MOST_RESAMPLED_CELLS = 2500
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-def report_of(summary: Summary, ranked: list[Ranked], *, text_groups: bool = False) -> Report:
-    """With `text_groups`, groups that are all written as integers become integers."""
+def report_of(summary: Summary, ranked: list[Ranked]) -> Report:
     plan = summary.plan
     classes, positive = _classes(summary)
     kind = "b" if summary.boolean_labels and set(classes) <= {0, 1} else "i"
@@ -89,7 +86,7 @@ def report_of(summary: Summary, ranked: list[Ranked], *, text_groups: bool = Fal
         per_class=_class_table(counts, classes, shown, summary, ranked)
         if counts and positive is None
         else None,
-        groups=_group_table(summary, ranked, counts is not None, positive is not None, text_groups),
+        groups=_group_table(summary, ranked, counts is not None, positive is not None),
         curves=[_curves(label, one) for label, one in zip(scored, ranked, strict=True)],
         calibration=_calibration.curve_of(summary.bins) if has_losses else None,
     )
@@ -183,7 +180,7 @@ def _class_table(
 
 
 def _group_table(
-    summary: Summary, ranked: list[Ranked], predicted: bool, binary: bool, text_groups: bool
+    summary: Summary, ranked: list[Ranked], predicted: bool, binary: bool
 ) -> Table | None:
     names, sums = summary.groups.names.tolist(), summary.groups.sums.T
     if not names:
@@ -199,13 +196,6 @@ def _group_table(
         columns["roc_auc_score"] = np.mean(areas, 0)[summary.groups.order]
     if ranked and summary.probabilities:
         columns["log_loss"] = divide(sums[LOG_LOSS], sums[WEIGHT])
-    if text_groups and isinstance(names[0], str) and all(map(_PLAIN_INTEGER.fullmatch, names)):
-        numbers = np.array(list(map(int, names)))
-        order = numbers.argsort()
-        names, columns = (
-            numbers[order].tolist(),
-            {n: values[order] for n, values in columns.items()},
-        )
     return Table(shown_labels(names, "b" if summary.boolean_groups else "i"), columns)
 
 

@@ -32,6 +32,8 @@ class Request(NamedTuple):
     wanted: Wanted = _ALL_SUMS
     curve: bool = True
     groups: int = 0
+    #: The group for each code in the rows, if groups were joined after the rows were read.
+    new_codes: Array | None = None
 
 
 class Ranked(NamedTuple):
@@ -89,6 +91,7 @@ def rank(parts: Sequence[Rows], request: Request, context: Sequence[float] | Non
         steps = _thinned_steps(parts)
     if request.groups:
         codes = np.concatenate([part.groups for part in parts])
+        codes = codes if request.new_codes is None else request.new_codes.take(codes)
         found = _core.areas_by_group(truth, scores, weights, PAIRS, codes, request.groups).T
         groups[:2] = found[:2]
         sizes, units = np.frexp(groups[:2])

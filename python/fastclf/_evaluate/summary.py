@@ -9,6 +9,7 @@ import numpy as np
 
 from fastclf import _calibration, _core
 from fastclf._accumulator import check_same_kind, checked_label, united
+from fastclf._arithmetic import sum_by
 from fastclf._binary import BinaryScores
 from fastclf._classes import (
     ALL,
@@ -185,6 +186,8 @@ class Summary:
         self.losses = np.zeros(2)
         self.bins = np.zeros((3, CALIBRATION_BINS))
         self.groups = GroupSums()
+        #: The code in `groups` for each code that the rows were given, if they differ.
+        self._new_codes: Array | None = None
 
     def _meet(self, classes: list[Label]) -> None:
         self.classes = united(self.classes, classes)
@@ -206,7 +209,15 @@ class Summary:
         """What to take from the ranking, once all rows are in."""
         self.check_counted()
         weighted, groups = self.weight is not None, len(self.groups.names)
-        return Request(weighted, curve=self.plan.curves, groups=groups)
+        return Request(weighted, curve=self.plan.curves, groups=groups, new_codes=self._new_codes)
+
+    def rename_groups(self, numbers: list[int]) -> None:
+        """Gives each group, in sorted order, a number for a name. Equal ones become one group."""
+        old, self.groups = self.groups, GroupSums()
+        names, places = np.unique(numbers, return_inverse=True)
+        sums = np.array([sum_by(places, column, len(names)) for column in old.sums.T]).T
+        self._new_codes = np.empty_like(old.order)
+        self._new_codes[old.order] = self.groups.add(names, sums)[places]
 
     def absorb(self, other: Summary) -> None:
         if not other.rows:
