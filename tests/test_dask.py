@@ -202,3 +202,14 @@ def test_rows_in_a_chunk_declared_empty_are_not_skipped():
     true = true.map_blocks(lambda block: block if len(block) else np.zeros(1, int), dtype=int)
     with pytest.raises(ValueError, match="rows"):
         fastclf.accuracy_score(true, da.ones(4, dtype=int, chunks=3))
+
+
+def test_a_column_of_arrays_needs_labels():
+    scores = np.random.default_rng(0).dirichlet([1, 1, 1], 60)
+    frame = pd.DataFrame({"y": np.arange(60) // 20, "p": list(scores)})
+    with dask.config.set({"dataframe.convert-string": False}):
+        data = dd.from_pandas(frame, 3)
+        with pytest.raises(ValueError, match="column of arrays needs labels"):
+            evaluate("y", "y", "p", data=data)
+        found = evaluate("y", y_score="p", labels=[0, 1, 2], data=data).metrics
+    assert found == pytest.approx(evaluate(frame.y, y_score=scores).metrics, rel=1e-12)

@@ -205,6 +205,38 @@ def test_classes_may_turn_up_late_in_a_stream():
     assert evaluate("y", data=stream(columns, 999), **listed).metrics == expected
 
 
+@pytest.mark.parametrize("limit", [None, SMALL])
+@pytest.mark.parametrize("predicted", [None, "q"])
+@pytest.mark.parametrize(
+    "source", [dict, pl.DataFrame, lambda c: pd.DataFrame(c | {"p": list(c["p"])})]
+)
+def test_one_named_column_may_hold_a_matrix(source, predicted, limit):
+    true, scores = multiclass(6000)
+    order = np.argsort(true)
+    columns = {"y": np.unique(true, return_inverse=True)[1][order], "p": scores[order]}
+    columns["q"] = columns["p"].argmax(1)
+    found = evaluate("y", predicted, "p", data=source(columns), memory_limit=limit)
+    assert found.metrics == pytest.approx(evaluate(true, y_score=scores).metrics, rel=1e-12)
+    with pytest.raises(ValueError, match=r"classes \[0, 2\], but there are 3 columns"):
+        evaluate("y", predicted, "p", data=source(columns | {"y": columns["y"] // 2 * 2}))
+
+
+def test_rows_of_scores_must_keep_their_width():
+    data = {"y": [0, 1] * 1024, "p": [0.5] * 1024 + [[0.5, 0.25, 0.25]] * 1024}
+    with pytest.raises(ValueError, match=r"column 'p' has 3 value.* row 1024; expected 1"):
+        evaluate("y", y_score="p", data=data, memory_limit=1000)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, lambda c: stream(c, 30)])
+def test_a_frame_of_scores_in_another_order_is_refused(frame):
+    true, scores = multiclass(100)
+    columns = {"cat": scores[:, 2], "bee": scores[:, 1], "ant": scores[:, 0]}
+    with pytest.raises(ValueError, match="another order"):
+        evaluate(true, y_score=frame(columns))
+    found = evaluate(true, y_score=frame(columns), labels=list(columns)).metrics
+    assert found == pytest.approx(evaluate(true, y_score=scores).metrics, rel=1e-12)
+
+
 def test_columns_named_for_classes_in_another_order_are_refused():
     true, scores = multiclass(100)
     data = {"y": true, "p_ant": scores[:, 0], "p_bee": scores[:, 1], "p_cat": scores[:, 2]}
@@ -248,6 +280,7 @@ def test_errors_name_the_column_and_the_row_within_the_data(column, value, messa
         ({"y_true": [0, 1], "y_pred": [0, 1], "memory_limit": "lots"}, "memory_limit"),
         ({"y_true": [0, 1], "y_score": [[0.5, 0.5]] * 2}, "two columns"),
         ({"y_true": [0, 1], "y_score": [[0.5, 0.5, 0]] * 2}, "3 columns"),
+        ({"y_true": [0, 1], "y_pred": [0, 1], "labels": [0, 1]}, "leave it out with y_pred"),
         ({"y_true": "y", "y_score": "p"}, "pass data"),
         ({"y_true": "y", "y_score": "q", "data": {"y": [1], "p": [1]}}, "columns are 'y', 'p'"),
         ({"y_true": "y", "y_score": "p", "data": {"y": [1], "p": ["a"]}}, "'p' holds text"),
@@ -294,6 +327,12 @@ def test_intervals_cover_the_true_value():
         found = evaluate(true, true ^ (random.random(400) < 0.2)).intervals["f1_score"]
         covered += found.low <= 0.8 <= found.high
     assert 273 <= covered <= 295
+
+
+@pytest.mark.parametrize("missed", [0, 1])
+def test_an_interval_with_undefined_draws_is_left_out(missed):
+    true = [1, 1, 1] + [0] * 50
+    assert "f1_score" not in evaluate(true, [0] * missed + true[missed:]).intervals
 
 
 def test_report_as_text_dict_html_and_pickle():

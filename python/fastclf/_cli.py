@@ -32,6 +32,8 @@ _OPTIONS = {
     "memory_limit": "--memory-limit",
     "pass labels": "pass --labels",
     "labels can": "--labels can",
+    "labels lists": "--labels lists",
+    "labels names": "--labels names",
 }
 _SECONDS_BEFORE_BAR = 0.5
 _INTERRUPTED = 130

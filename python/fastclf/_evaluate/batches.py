@@ -160,6 +160,16 @@ def width_of(scores: Data) -> int:
     return int(scores.shape[1]) if len(getattr(scores, "shape", ())) == 2 else 1
 
 
+def titles_of(values: Data) -> list[Any]:
+    """The names of the columns, if `values` is a frame or an Arrow stream of record batches."""
+    # Asked of the type, since pandas gives a column or a row of that name as an attribute.
+    if hasattr(type(values), "column_names"):
+        return list(values.column_names)
+    if is_a(values, "pyarrow", "RecordBatchReader"):
+        return list(values.schema.names)
+    return [] if is_a(values, "pandas", "Series") else list(getattr(values, "columns", ()))
+
+
 def rows_of(values: Data, start: int, stop: int) -> Data:
     by_position: Any = getattr(values, "iloc", values)
     return by_position[start:stop]
@@ -215,12 +225,13 @@ def is_frame(data: Data) -> bool:
     )
 
 
+def frame_columns(frame: Data, names: Arguments) -> Table:
+    present = list(frame) if isinstance(frame, Mapping) else titles_of(frame)
+    return {name: frame[name] for name in names.wanted(present)}
+
+
 def frame_pieces(frame: Data, names: Arguments, rows: float) -> Iterator[Piece]:
-    if is_a(frame, "pyarrow", "Table", "RecordBatch"):
-        present = frame.column_names
-    else:
-        present = frame if isinstance(frame, Mapping) else frame.columns
-    columns = {name: frame[name] for name in names.wanted(list(present))}
+    columns = frame_columns(frame, names)
     sizes = {name: len(column) for name, column in columns.items()}
     if len(set(sizes.values())) > 1:
         raise ValueError(f"the columns of data must have one length, but have {sizes}")

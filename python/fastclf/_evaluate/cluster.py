@@ -124,7 +124,7 @@ def ranked(holders: Sequence[Any], request: Any) -> Any:
 def _summarized(plan: Plan, batch: Arguments | None) -> tuple[Summary, Held]:
     summary = Summary(plan)
     problems = [] if batch is None else summary.add(batch.checked())
-    return summary, Held.of(problems, len(plan.columns or [None]))
+    return summary, Held.of(problems, plan.width)
 
 
 def _total(summaries: list[Summary]) -> Summary:
@@ -140,9 +140,7 @@ def _regrouped(held: Held, own: Summary, total: Summary) -> Held:
     return Held([[run._replace(groups=codes[run.groups]) for run in runs] for runs in held.runs])
 
 
-def summarize(
-    partitions: Partitions, plan: Plan, *, scored: bool, grouped: bool
-) -> tuple[Summary, list[Ranked]]:
+def summarize(partitions: Partitions, plan: Plan, *, grouped: bool) -> tuple[Summary, list[Ranked]]:
     def finish(scans: list[Any]) -> Step:
         summaries, holders = ([Step(getitem, scan, at) for scan in scans] for at in (0, 1))
         total = merged(_total, summaries)
@@ -151,7 +149,7 @@ def summarize(
                 Step(_regrouped, *own, total) for own in zip(holders, summaries, strict=True)
             ]
         return Step(
-            together, total, ranked(holders, Step(Summary.request, total)) if scored else []
+            together, total, ranked(holders, Step(Summary.request, total)) if plan.width else []
         )
 
     total, rankings = partitions.compute(partial(_summarized, plan), finish)

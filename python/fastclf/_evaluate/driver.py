@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -23,7 +23,7 @@ from fastclf._evaluate.metrics import report_of
 from fastclf._evaluate.report import Report
 from fastclf._evaluate.spill import Ranker
 from fastclf._evaluate.summary import Plan, Summary
-from fastclf._inputs import as_labels
+from fastclf._inputs import as_labels, as_scores
 from fastclf._lazy import is_dask, is_dask_frame
 from fastclf._types import Data, Label
 
@@ -49,17 +49,21 @@ def run(
     if names is None and isinstance(arguments.y_true, str):
         raise ValueError(f"y_true={arguments.y_true!r} looks like a column name; pass data as well")
     if names is None:
+        titles = batches.titles_of(arguments.y_score)
         arguments = arguments.without_streams()
         if arguments.y_score is not None:
             arguments = arguments._replace(y_score=with_shape(arguments.y_score, "y_score"))
+        width = 0 if arguments.y_score is None else batches.width_of(arguments.y_score)
+    else:
+        width, titles = _named_scores(names, data, plan)
+    plan = plan._replace(width=width)
     if is_dask(data) or any(map(is_dask, arguments)):
-        return _on_cluster(arguments, names, plan, data)
+        return _on_cluster(arguments, names, plan, data, titles)
     if names is not None and _is_path(data):
         data = Files(data, names)
     in_memory = names is None or batches.is_frame(data)
     if not in_memory and memory_limit is None:
         limit = DEFAULT_LIMIT
-    width = _width(names, arguments.y_score)
     rows = limit / _LIMIT_PER_VALUE / (width + len(arguments.given()))
     rows = rows if limit == math.inf else min(max(rows, _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)
     with ExitStack() as cleanup:
@@ -70,7 +74,7 @@ def run(
                 classes = _classes(read(), names, width)
             else:
                 classes, pieces = _classes_of_stream(iter(pieces), names, width, limit)
-            plan = _with_columns(plan, classes, names, width)
+            plan = _with_columns(plan, classes, titles)
         summary, ranker = Summary(plan), Ranker(limit, cleanup)
         for piece in pieces:
             if piece.rows:
@@ -84,27 +88,36 @@ def run(
     return report_of(summary, ranked)
 
 
-def _on_cluster(arguments: Arguments, names: Arguments | None, plan: Plan, data: Data) -> Report:
+def _on_cluster(
+    arguments: Arguments, names: Arguments | None, plan: Plan, data: Data, titles: list[Any]
+) -> Report:
     from fastclf._evaluate.cluster import summarize
     from fastclf._evaluate.partitions import Partitions
 
     if names is not None and not is_dask_frame(data):
         raise invalid_parameter("data", "a frame with named columns", data)
     partitions = Partitions.of(arguments) if names is None else Partitions.of_frame(data, names)
-    width = _width(names, arguments.y_score)
-    if width > 2 and plan.columns is None:
-        plan = _with_columns(plan, partitions.classes(), names, width)
-    return report_of(
-        *summarize(partitions, plan, scored=bool(width), grouped=arguments.groups is not None)
-    )
+    if plan.width > 2 and plan.columns is None:
+        plan = _with_columns(plan, partitions.classes(), titles)
+    return report_of(*summarize(partitions, plan, grouped=arguments.groups is not None))
 
 
-def _width(names: Arguments | None, scores: Data) -> int:
-    if scores is None:
-        return 0
-    if names is not None:
-        return len(names.y_score) if isinstance(names.y_score, list) else 1
-    return batches.width_of(scores)
+def _named_scores(names: Arguments, data: Data, plan: Plan) -> tuple[int, list[Any]]:
+    """The scores in a row, and any titles of theirs. One column of a frame may hold a matrix."""
+    if names.y_score is None:
+        return 0, []
+    if isinstance(names.y_score, list):
+        return len(names.y_score), names.y_score
+    if not batches.is_frame(data):
+        # Files and streams hold no matrices, and a Dask frame would have to be computed to tell.
+        return len(plan.columns) if plan.columns and is_dask(data) else 1, []
+    scores = batches.frame_columns(data, names)[names.y_score]
+    top = scores
+    # Decoding the whole column could exceed the limit, but not every container can be sliced.
+    with suppress(TypeError):
+        top = batches.rows_of(scores, 0, 1)
+    with located(names):
+        return batches.width_of(as_scores(top, "y_score")), batches.titles_of(scores)
 
 
 def _is_path(data: Data) -> bool:
@@ -162,20 +175,19 @@ def _classes_of_stream(
     return classes, chain((seen.pop(0) for _ in range(len(seen))), pieces)
 
 
-def _with_columns(plan: Plan, classes: list[Label], names: Arguments | None, width: int) -> Plan:
-    if len(classes) != width:
+def _with_columns(plan: Plan, classes: list[Label], titles: list[Any]) -> Plan:
+    if len(classes) != plan.width:
         raise ValueError(
-            f"the true labels have the classes {describe(classes)}, but there are {width} columns "
-            "of scores; labels can list the class of each column"
+            f"the true labels have the classes {describe(classes)}, but there are {plan.width} "
+            "columns of scores; labels can list the class of each column"
         )
-    titles = [] if names is None else list(map(str, names.y_score))
     named = [
         [
             label
             for label in classes
             if re.search(rf"(^|[\W_]|(?<=[a-z])(?=\d)){re.escape(str(label))}\W?$", title, re.I)
         ]
-        for title in titles
+        for title in map(str, titles)
     ]
     if all(named) and any(label not in found for label, found in zip(classes, named, strict=False)):
         raise ValueError(

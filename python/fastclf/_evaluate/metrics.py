@@ -136,12 +136,13 @@ def _count_metrics(
     shares = ("accuracy_score", *_RATIOS[: 0 if positive is None else 2])
     replicates = _resampled(counts._cells())
     for name in _COUNT_METRICS:
-        # The estimate has already warned if it is undefined.
+        # The estimate has already warned of a 0 that stands in, for itself or for one class.
         quiet = options[name] | ({"zero_division": 0} if name in _RATIOS else {})
         if name in shares:
             intervals[name] = wilson_interval(counts, name, level, **quiet)
         elif replicates is not None:
-            values = getattr(replicates, name)(**quiet)
+            # One class's stand-in is part of a macro average; a binary ratio is NaN if undefined.
+            values = getattr(replicates, name)(**quiet if positive is None else options[name])
             # Replicates that are all alike, as for a perfect model, say nothing of the error.
             if np.isfinite(values).all() and values.min() < values.max():
                 intervals[name] = Interval(

@@ -49,6 +49,8 @@ class Plan(NamedTuple):
     level: float = 0.95
     #: Whether to keep points of the curves, which only a figure needs.
     curves: bool = True
+    #: The scores in a row.
+    width: int = 0
 
     @classmethod
     def of(
@@ -63,6 +65,10 @@ class Plan(NamedTuple):
             check_real("threshold", threshold, -math.inf, math.inf)
             if arguments.y_pred is not None:
                 raise ValueError("threshold turns scores into predictions; leave out y_pred")
+        if labels is not None and arguments.y_score is None:
+            raise ValueError(
+                "labels names the class of each column of y_score; leave it out with y_pred alone"
+            )
         columns = None if labels is None else list(map(kernel_label, label_list(labels)))
         if columns is not None and (None in columns or len(set(columns)) < len(columns)):
             raise invalid_parameter("labels", "distinct classes, one per column of scores", labels)
@@ -78,6 +84,11 @@ class Plan(NamedTuple):
             raise ValueError(
                 f"labels lists {len(self.columns)} classes, for {width} column(s) of scores; it "
                 "names the class of each of three or more columns"
+            )
+        if width != self.width:
+            raise ValueError(
+                f"y_score has {width} value(s) at row 0; expected {self.width}. All rows must "
+                "have as many, and on Dask a column of arrays needs labels"
             )
         if width > 1 and not (self.pos_label is None and self.threshold is None):
             raise ValueError("pos_label and threshold apply to a single column of scores")
@@ -174,8 +185,6 @@ class Summary:
         self.rows = 0
         #: The total of `sample_weight`, if there is one.
         self.weight: float | None = None
-        #: The columns of scores.
-        self.width = 0
         #: Those of the true and the predicted labels.
         self.classes: list[Label] = []
         self.boolean_labels = self.boolean_groups = self.probabilities = True
@@ -191,7 +200,7 @@ class Summary:
 
     def _meet(self, classes: list[Label]) -> None:
         self.classes = united(self.classes, classes)
-        if self.width == 1 or self.plan.pos_label is not None:
+        if self.plan.width == 1 or self.plan.pos_label is not None:
             self.plan.check_binary(self.classes)
 
     def _count(self, rows: int, weight: float | None) -> None:
@@ -222,7 +231,7 @@ class Summary:
     def absorb(self, other: Summary) -> None:
         if not other.rows:
             return
-        self.width, self.thresholded = other.width, other.thresholded
+        self.thresholded = other.thresholded
         self._meet(other.classes)
         self._count(other.rows, other.weight)
         self.boolean_labels &= other.boolean_labels
@@ -237,8 +246,7 @@ class Summary:
         """Takes in a checked batch, and returns what is to be ranked for each column of scores."""
         plan, true, predicted = self.plan, batch.y_true, batch.y_pred
         scores = None if batch.y_score is None else as_array(batch.y_score, "y_score")
-        self.width = 0 if scores is None else math.prod(scores.shape[1:])
-        plan.check_width(self.width)
+        plan.check_width(0 if scores is None else math.prod(scores.shape[1:]))
         found = _core.classes(true, "y_true", ALL)
         self._meet(found)
         if predicted is not None:
