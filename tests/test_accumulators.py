@@ -259,6 +259,50 @@ def test_labels_can_name_classes_that_never_occurred():
         assert_one_shot(ScoreCounts([lone] * 2, [0.2, 0.7]), both, [lone] * 2, [0.2, 0.7], None)
 
 
+def test_two_columns_are_a_binary_problem():
+    y, s = [0, 0, 0, 1], np.array([[0.9, 0.1], [0.4, 0.6], [0.3, 0.7], [0.5, 0.5]])
+    scores = ScoreCounts(y, s)
+    areas = [("average_precision_score", {}), ("roc_auc_score", {"max_fpr": 0.8})]
+    assert_one_shot(scores, areas + LOSSES, y, s[:, 1], None)
+    assert_allclose(scores.average_precision_score(average=None), [29 / 36, 1 / 3])
+    with pytest.raises(ValueError, match="pass pos_label"):
+        ScoreCounts(["no", "no", "no", "yes"], s).average_precision_score()
+
+
+def test_a_pos_label_that_never_occurs_is_refused():
+    with pytest.raises(ValueError, match="'Yes' is not among the labels"):
+        ScoreCounts(pos_label="Yes", labels=["no", "yes"])
+    parts = [ScoreCounts([label], [0.25], pos_label="Yes") for label in ("no", "yes")]
+    for scores in (sum(parts), copy.deepcopy(sum(parts))):
+        for ask in (scores.log_loss, scores.calibration_error, scores.roc_auc_score):
+            with pytest.raises(ValueError, match="'Yes' is none of the classes"):
+                ask()
+        assert scores.log_loss(labels=["Yes", "no", "yes"]) == pytest.approx(-np.log(0.75))
+        assert scores.update(["Yes"], [0.5]).update(["no"], [0.1]).roc_auc_score() == 1
+    assert parts[0].brier_score_loss() == 0.0625
+    listed = ScoreCounts(["a", "b"], [0.25, 0.25], pos_label="c", labels=["a", "b", "c"])
+    assert listed.brier_score_loss() == 0.0625
+
+
+@pytest.mark.parametrize("y", [[2, 2], [3, 3], [2, 3]])
+@pytest.mark.parametrize("labels", [[2, 3], [3, 2]])
+def test_methods_take_labels_as_the_functions_do(y, labels):
+    names = [*(name for name, _ in LOSSES), "hinge_loss", "roc_auc_score"]
+    metrics = [(name, {"labels": labels}) for name in names]
+    assert_one_shot(ScoreCounts(y, [0.9, 0.8]), metrics, y, [0.9, 0.8], None)
+    with pytest.warns(UserWarning, match="not sorted"):
+        ScoreCounts(y, [0.9, 0.8]).log_loss(labels=[3, 2])
+
+
+@pytest.mark.parametrize(("y", "threshold"), [([0, 0], 0.5), ([1, 1], 0.0), ([0, 0], 0.2)])
+def test_counts_at_a_threshold_have_only_the_classes_that_occur(y, threshold):
+    s = np.array([0.1, 0.2])
+    scores = ScoreCounts(y, s)
+    assert_one_shot(scores.at(threshold), ANY_LABELS + ONE_LABEL[:2], y, s >= threshold, None)
+    best = scores.best_threshold(fastclf.f1_score, average="macro")
+    assert best.counts.f1_score(average="macro") == best.value == 1
+
+
 def test_d2_of_one_row_is_undefined():
     with pytest.warns(fastclf.UndefinedMetricWarning):
         assert np.isnan(ScoreCounts([1], [0.7]).d2_brier_score())
@@ -271,6 +315,12 @@ FAILURES = [
     (LabelCounts, ([0, 1], [0, 0]), ([2, 1], [0, 0.5]), "y_pred"),
     (LabelCounts, ([0, 1], [0, 0]), (["a"], ["a"]), "text"),
     (LabelCounts, ([0, 1], [0, 0]), ([2, 1], [0, 1], [1, np.nan]), "sample_weight.*row 1"),
+    (LabelCounts, ([0, 1], [0, 0]), ([0, 1], [0, 1], [1e308] * 2), "sample_weight adds up"),
+    (LabelCounts, ([0], [0], [9e299]), ([1], [1], [9e299]), "sample_weight adds up"),
+    (ScoreCounts, ([0], [0.1], [9e299]), ([1], [0.2], [9e299]), "sample_weight adds up"),
+    (ScoreCounts, ([0, 1, 2], GOOD_MATRIX), ([0, 1, 2], GOOD_MATRIX, [1e308] * 3), "adds up"),
+    (ScoreCounts, ([0, 1, 2], GOOD_MATRIX), ([0], [[2**60 + 1, 0, 0]]), "y_score mixes"),
+    (ScoreCounts, ([0], [[2**60 + 1, 0, 0]]), ([0, 1, 2], GOOD_MATRIX), "y_score mixes"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), ([0, 1], [0.1, np.nan]), "y_score.*row 1"),
     (ScoreCounts, ([1, 1], [0.1, 0.2]), ([0, 2], [0.1, 0.2]), "pos_label"),
     (ScoreCounts, ([1], [0.1]), ([0, 1] * 5000 + [2], [0.1] * 10_001), r"\[0, 1, 2\].*pos_label"),
@@ -286,10 +336,12 @@ FAILURES = [
 
 
 @pytest.mark.parametrize(("kind", "good", "bad", "message"), FAILURES)
+@pytest.mark.filterwarnings("error")
 def test_a_failed_batch_leaves_no_trace(kind, good, bad, message):
     counts = kind(*good)
-    with pytest.raises(ValueError, match=message):
-        counts.update(*bad)
+    for target in (counts, copy.deepcopy(kind(*good))):
+        with pytest.raises(ValueError, match=message):
+            target.update(*bad)
     assert pickle.dumps(counts) == pickle.dumps(kind(*good))
 
 
@@ -353,6 +405,10 @@ def test_from_matrix():
     assert counts.confusion_matrix().tolist() == [[0, 0, 1], [0, 3, 2], [0, 1, 5]]
     empty = LabelCounts.from_matrix([[0, 0], [0, 0]])
     assert (empty + empty).update([1], [1]).confusion_matrix().tolist() == [[0, 0], [0, 1]]
+    with pytest.raises(ValueError, match="no rows"):
+        empty.confusion_matrix()
+    with pytest.raises(ValueError, match="matrix adds up"):
+        LabelCounts.from_matrix(np.full((2, 2), 1e308))
     huge = LabelCounts.from_matrix([[2**62, 0], [0, 1]])
     assert (huge + huge).confusion_matrix()[0, 0] == 2.0**63
     for matrix, labels in [([[1, 2]], None), ([[1, -1], [0, 1]], None), ([[1, 0], [0, 1]], [1, 1])]:

@@ -6,11 +6,18 @@ from _thread import allocate_lock
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
+
 from fastclf._classes import kernel_label
 from fastclf._errors import invalid_parameter
-from fastclf._types import Label
+from fastclf._inputs import check_total_weight
+from fastclf._types import Array, Label
 
 _State = TypeVar("_State")
+#: No number of batches that each weigh less than this can reach the limit on the total.
+_LARGE_WEIGHT = 1e200
+#: Beyond this, BLAS may start threads of its own for a dot product.
+_SMALL_BATCH = 1 << 13
 
 #: The newest item and the chain of earlier ones, or None. Adding one copies nothing.
 Chain = tuple[Any, Any] | None
@@ -45,6 +52,23 @@ def united(first: list[Label], second: list[Label]) -> list[Label]:
 def check_same_kind(first: list[Label], second: list[Label]) -> None:
     if first and second and isinstance(first[0], str) != isinstance(second[0], str):
         raise ValueError(f"text labels and numbers cannot be mixed: {first[0]!r} and {second[0]!r}")
+
+
+def weight_of(weights: Array | None) -> float:
+    """A batch's sum, for the running total that must stay below 1e300. Ordinary sums count as 0."""
+    if weights is None or weights.dtype.kind != "f":
+        return 0.0
+    # On small batches a sum, with its overflow warning turned off, would take four times as long.
+    if len(weights) < _SMALL_BATCH and np.vdot(weights, weights) < _LARGE_WEIGHT:
+        return 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = float(weights.sum())
+    return 0.0 if abs(total) < _LARGE_WEIGHT else total
+
+
+def check_summed_weight(total: float) -> None:
+    """`check_total_weight`, for weights that are no longer at hand."""
+    check_total_weight(np.array([total]), total)
 
 
 class Accumulator(Generic[_State]):

@@ -11,9 +11,11 @@ from fastclf._accumulator import (
     Accumulator,
     Chain,
     check_same_kind,
+    check_summed_weight,
     checked_label,
     extended,
     oldest_first,
+    weight_of,
 )
 from fastclf._arithmetic import sum_by
 from fastclf._classes import (
@@ -68,11 +70,14 @@ class _State(NamedTuple):
     kinds: tuple[str, ...] = ("b", "b")
     #: Whether every weight was an integer, so that the matrix is too.
     whole: bool = True
+    #: The sum of `weight_of` over the batches.
+    weight: float = 0.0
 
 
 def _state_of(part: Cells | _Marks, kinds: tuple[str, ...], whole: bool) -> _State:
     size = len(part.counts) + len(part.classes)
-    return _State((part, None), size, size, kinds, whole) if size else _State()
+    weight = weight_of(part.counts)
+    return _State((part, None), size, size, kinds, whole, weight) if size else _State()
 
 
 def _merged_cells(parts: list[Cells]) -> Cells:
@@ -176,7 +181,10 @@ class LabelCounts(Accumulator[_State], CountMetrics):
             places[columns],
             counts[rows, columns].astype(np.int64 if whole else float),
         )
-        return cls()._add(_state_of(cells, (label_kind(labels, names),) * 2, whole))
+        state = _state_of(cells, (label_kind(labels, names),) * 2, whole)
+        if state.weight > 1e300:
+            raise ValueError("matrix adds up to more than 1e300; rescale it")
+        return cls()._add(state)
 
     def update(self, y_true: Data, y_pred: Data, sample_weight: Data = None) -> Self:
         """Count one more batch: labels or masks of one shape, with a weight per label if any."""
@@ -208,6 +216,9 @@ class LabelCounts(Accumulator[_State], CountMetrics):
         return _state_of(marks, ("i", "i"), weights is None)
 
     def _joined(self, first: _State, second: _State) -> _State:
+        weight = first.weight + second.weight
+        if weight:
+            check_summed_weight(weight)
         if not (first.parts and second.parts):
             return first if first.parts else second
         ours, theirs = first.parts[0], second.parts[0]
@@ -223,7 +234,7 @@ class LabelCounts(Accumulator[_State], CountMetrics):
         parts = extended(first.parts, oldest_first(second.parts))
         kinds = tuple(map(widest_kind, first.kinds, second.kinds))
         whole = first.whole and second.whole
-        state = _State(parts, first.size + second.size, first.merged_size, kinds, whole)
+        state = _State(parts, first.size + second.size, first.merged_size, kinds, whole, weight)
         is_due = state.size > 2 * max(state.merged_size, _FEWEST_MERGED_CELLS)
         return _merged(state) if is_due else state
 
@@ -235,7 +246,7 @@ class LabelCounts(Accumulator[_State], CountMetrics):
 
     def _counted(self) -> Any:
         part = self._part()
-        if part is None:
+        if part is None or not len(part.counts):
             raise ValueError("no rows have been counted yet")
         check_total_weight(part.counts, part.counts.sum())
         return part
@@ -312,9 +323,13 @@ def _without(cells: Cells, ignored: Label) -> Cells:
     check_same_kind(cells.classes, [ignored])
     if ignored not in cells.classes:
         return cells
-    kept = cells.keep(cells.true != cells.classes.index(ignored))
+    return occurring(cells.keep(cells.true != cells.classes.index(ignored)))
+
+
+def occurring(cells: Cells) -> Cells:
+    """Without the classes that no cell has."""
     occurs = np.zeros(len(cells.classes), bool)
-    occurs[kept.true] = occurs[kept.predicted] = True
+    occurs[cells.true] = occurs[cells.predicted] = True
     places = occurs.cumsum() - 1
     classes = [label for label, stays in zip(cells.classes, occurs.tolist(), strict=True) if stays]
-    return Cells(classes, places[kept.true], places[kept.predicted], kept.counts)
+    return Cells(classes, places[cells.true], places[cells.predicted], cells.counts)

@@ -152,10 +152,14 @@ def probability_rows(
         truth = binary_truth(target, classes, brier_positive(classes, pos_label))
     else:
         classes = column_classes(target, width, labels, "y_proba", any_order=True)
-        if labels is not None and label_list(labels) != classes:
-            warn("labels is not sorted; the columns of y_proba are taken in sorted order anyway")
+        warn_if_unsorted(labels)
         truth = (target, classes, width - 1, False)
     return ScoredRows(truth, scores, "y_proba", weights, stack)
+
+
+def warn_if_unsorted(labels: Data) -> None:
+    if labels is not None and (listed := label_list(labels)) != sorted(set(listed)):
+        warn("labels is not sorted; the columns of y_proba are taken in sorted order anyway")
 
 
 def brier_positive(classes: list[Label], pos_label: Label) -> Label:

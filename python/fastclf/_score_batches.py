@@ -9,9 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf import _core
-from fastclf._accumulator import Chain, check_same_kind, extended, oldest_first, united
+from fastclf._accumulator import (
+    Chain,
+    check_same_kind,
+    check_summed_weight,
+    extended,
+    oldest_first,
+    united,
+    weight_of,
+)
 from fastclf._classes import ALL, describe, positions
-from fastclf._containers import as_array, as_column
+from fastclf._containers import as_array, as_column, common_dtype
 from fastclf._inputs import as_numbers, paired_masks, squeezed
 from fastclf._score_store import Part, Store
 from fastclf._types import Array, Column, Data, Label
@@ -67,12 +75,25 @@ class Scores(NamedTuple):
     stores: tuple[Store, ...] = ()
     waiting: Chain = None
     waiting_rows: int = 0
+    #: The sum of `weight_of` over the batches.
+    weight: float = 0.0
+    #: A type that holds all multiclass scores exactly.
+    dtype: np.dtype[Any] | None = None
+    #: Two of the classes that have occurred while `pos_label` has not, or None once it has.
+    others: list[Label] | None = None
 
     def joined(self, other: Scores) -> Scores:
         if not other.width:
             return self
+        weight = self.weight + other.weight
+        if weight:
+            check_summed_weight(weight)
+        others = other.others
+        if others is not None and self.width:
+            others = None if self.others is None else united(self.others, others)[:2]
         if self.width == other.width == 1 and self.classes == other.classes:
-            return Scores(1, self.classes, (self.stores[0].joined(other.stores[0]),))
+            store = self.stores[0].joined(other.stores[0])
+            return Scores(1, self.classes, (store,), None, 0, weight, None, others)
         if self.width not in (0, other.width):
             raise ValueError(
                 f"y_score has {other.width} column(s), but earlier rows had {self.width}"
@@ -86,19 +107,19 @@ class Scores(NamedTuple):
                 (side.stores[0].flipped(),) if classes[1:] == side.classes != [] else side.stores
                 for side in (self, other)
             )
-            return Scores(1, classes, _joined_columns(sides))
+            return Scores(1, classes, _joined_columns(sides), weight=weight, others=others)
         guessed = any(len(side.stores) > len(side.classes) for side in (self, other))
         if guessed and not _are_column_numbers(classes, other.width):
             raise ValueError(
                 f"y_true has the classes {describe(classes)}, but earlier rows were taken to have "
                 f"0 to {other.width - 1}; create the ScoreCounts with labels"
             )
+        dtype = _shared_dtype(self, other)
         stores = _joined_columns([self.stores, other.stores]) if other.stores else self.stores
         more, fewer = (other, self) if self.waiting_rows < other.waiting_rows else (self, other)
         waiting = extended(more.waiting, oldest_first(fewer.waiting))
-        state = Scores(
-            other.width, classes, stores, waiting, self.waiting_rows + other.waiting_rows
-        )
+        rows = self.waiting_rows + other.waiting_rows
+        state = Scores(other.width, classes, stores, waiting, rows, weight, dtype)
         return state.dealt() if state.waiting_rows >= _FEWEST_DEALT_ROWS else state
 
     def dealt(self) -> Scores:
@@ -115,12 +136,27 @@ class Scores(NamedTuple):
         for rows in oldest_first(self.waiting):
             alike.setdefault((rows.scores.dtype, rows.weights is None), []).append(rows)
         sides = [self.stores, *(_stores_of(batches, classes) for batches in alike.values())]
-        return Scores(self.width, self.classes, _joined_columns(sides))
+        return self._replace(stores=_joined_columns(sides), waiting=None, waiting_rows=0)
+
+    def score_arrays(self) -> list[Array]:
+        chains = [self.waiting, *(store.parts for store in self.stores)]
+        return [rows.scores for chain in chains for rows in oldest_first(chain)]
 
     def with_labels(self, labels: list[Label]) -> Scores:
         """With classes that may not have occurred."""
         _check_listed(self.classes, labels, self.width)
         return self if labels == self.classes else self.joined(Scores(self.width, labels)).dealt()
+
+
+def _shared_dtype(first: Scores, second: Scores) -> np.dtype[Any] | None:
+    """Checked now, since rows that wait would show only later that they cannot be joined."""
+    if first.dtype is None or second.dtype is None or first.dtype == second.dtype:
+        return second.dtype if first.dtype is None else first.dtype
+    dtype = np.result_type(first.dtype, second.dtype)
+    for side in (first, second):
+        if side.dtype != dtype:
+            common_dtype([*side.score_arrays(), np.empty(0, dtype)], "y_score")
+    return dtype
 
 
 def _are_column_numbers(classes: list[Label], width: int) -> bool:
@@ -166,7 +202,8 @@ def batch_of(
         if pos_label is not None:
             raise ValueError("with pos_label, y_score must be that class's scores alone")
         rows = _whole_rows(true, found, classes, np.asarray(scores), weights, kept)
-        return Scores(width, labels or classes, (), (rows, None), len(rows.codes))
+        size, weight = len(rows.codes), weight_of(rows.weights)
+        return Scores(width, labels or classes, (), (rows, None), size, weight, rows.scores.dtype)
     classes = labels or classes
     if pos_label is not None:
         check_same_kind(classes, [pos_label])
@@ -181,7 +218,11 @@ def batch_of(
     flags = flags if kept is None else flags[kept]
     part = Part(flags, _copied(scores, "y_score", kept), _copied_weights(weights, kept))
     store = Store.of(part, counts=weights is None)
-    return Scores(1, classes if pos_label is None else [], (store,))
+    weight = weight_of(part.weights)
+    if pos_label is None:
+        return Scores(1, classes, (store,), None, 0, weight)
+    others = None if pos_label in classes else classes[:2]
+    return Scores(1, [], (store,), None, 0, weight, None, others)
 
 
 def _by_row(
@@ -243,7 +284,7 @@ def _whole_rows(
 
 def _copied(column: Column, name: str, kept: Array | None, dtype: Any = None) -> Array:
     array = as_array(column, name)
-    dtype = dtype or array.dtype.newbyteorder("=")
+    dtype = dtype or (array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="))
     return array.astype(dtype) if kept is None else array[kept].astype(dtype, copy=False)
 
 

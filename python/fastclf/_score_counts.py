@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastclf import _calibration, _core
-from fastclf._accumulator import Accumulator, checked_label, extended, oldest_first
+from fastclf._accumulator import Accumulator, checked_label, extended, oldest_first, weight_of
 from fastclf._binary import (
     DETAILS,
     PRECISIONS,
@@ -23,9 +23,9 @@ from fastclf._class_losses import ClassLosses
 from fastclf._classes import check_pos_label, describe, label_array, listed_classes, positive_label
 from fastclf._containers import as_array
 from fastclf._errors import warn_undefined
-from fastclf._label_counts import LabelCounts, counts_of
-from fastclf._losses import ScoredRows, brier_positive, hinge_positive
-from fastclf._options import check_choice, check_flag, check_label, check_real
+from fastclf._label_counts import LabelCounts, counts_of, occurring
+from fastclf._losses import ScoredRows, brier_positive, hinge_positive, warn_if_unsorted
+from fastclf._options import check_choice, check_flag, check_label, check_real, check_sequence
 from fastclf._ranking import average_columns
 from fastclf._score_batches import Scores, WholeRows, batch_of
 from fastclf._score_store import Part, Store
@@ -68,7 +68,8 @@ class ScoreCounts(Accumulator[Scores]):
         A first batch, as for `update`.
     pos_label
         The positive class, against all others. Without it there may be two classes, and each
-        method picks the positive one as the function of its name does.
+        method picks the positive one as the function of its name does. It must occur, or be
+        among `labels`.
     ignore_label
         Rows with this true label are left out.
     labels
@@ -103,6 +104,8 @@ class ScoreCounts(Accumulator[Scores]):
             ignore_label=checked_label("ignore_label", ignore_label),
             labels=None if labels is None else listed_classes(labels, None, "y_score"),
         )
+        if pos_label is not None and labels is not None:
+            _check_among(self._settings["pos_label"], self._settings["labels"])
         if not (y_true is None and y_score is None and sample_weight is None):
             self.update(y_true, y_score, sample_weight)
 
@@ -118,13 +121,22 @@ class ScoreCounts(Accumulator[Scores]):
             self._state = state = self._state.dealt()
         return state
 
-    def _listing(self, labels: Data) -> Self:
+    def _listing(self, labels: Data, *, any_order: bool = False) -> Self:
         """These scores, with a method's `labels` as their classes."""
-        if labels is None or self._settings["pos_label"] is not None or not self._state.width:
+        if labels is None or not self._state.width:
             return self
-        listed = self + 0
-        listed._state = self._dealt().with_labels(listed_classes(labels, None, "y_score"))
+        listed, own = self + 0, self._settings["pos_label"]
+        classes = listed_classes(labels, None, "y_score", any_order=any_order)
+        if own is None:
+            listed._state = self._dealt().with_labels(classes)
+        elif own in classes:
+            listed._state = listed._state._replace(others=None)
         return listed
+
+    def _labels_of_columns(self, labels: Data) -> Data:
+        """`labels`, for a metric whose function ignores them with a single column of scores."""
+        check_sequence("labels", labels)
+        return labels if self._state.width > 1 else None
 
     def _counted(self) -> Scores:
         state = self._dealt()
@@ -150,6 +162,11 @@ class ScoreCounts(Accumulator[Scores]):
         if own is not None:
             if pos_label not in (None, own):
                 raise ValueError(f"these scores were counted with pos_label={own!r}")
+            if state.others is not None and len(state.others) > 1:
+                raise ValueError(
+                    f"pos_label={own!r} is none of the classes so far, such as "
+                    f"{describe(state.others)}; if it is right, create the ScoreCounts with labels"
+                )
             return state.stores[0].binary()
         positive = rule(state.classes, pos_label)
         check_pos_label(state.classes, positive)
@@ -169,6 +186,9 @@ class ScoreCounts(Accumulator[Scores]):
         state = self._counted()
         if state.width == 1 or pos_label is not None:
             return formula(self._binary(pos_label, rule).areas(wanted))
+        if state.width == 2 and average == "macro":
+            # A binary problem, as from `predict_proba`: its area is that of the positive class.
+            return formula(self._binary(rule(state.classes, None)).areas(wanted))
         if average == "micro":
             return formula(reduce(Store.joined, state.stores).binary().areas(wanted))
         areas = [store.binary().areas(wanted) for store in state.stores]
@@ -191,7 +211,7 @@ class ScoreCounts(Accumulator[Scores]):
         )
         if max_fpr is not None:
             check_real("max_fpr", max_fpr, 0, 1, "(]")
-        return self._listing(labels)._area(
+        return self._listing(self._labels_of_columns(labels))._area(
             roc_wanted(max_fpr), lambda areas: roc_area(areas, max_fpr), average, None, _greater
         )
 
@@ -262,10 +282,7 @@ class ScoreCounts(Accumulator[Scores]):
         with np.errstate(over="ignore"):
             predicted = as_array(rows.scores, "y_score") >= threshold
         cells = Cells(*_core.count_cells(_core.checked_rows(*rows[:3]), predicted, rows.weights))
-        matrix = np.zeros((2, 2))
-        labels = np.array(cells.classes)
-        matrix[labels[cells.true], labels[cells.predicted]] = cells.counts
-        return _label_counts(matrix, rows)
+        return _label_counts(cells, rows)
 
     def best_threshold(
         self,
@@ -294,14 +311,16 @@ class ScoreCounts(Accumulator[Scores]):
         rows = self._binary(pos_label)
         limits = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
         threshold, value, counts = best_cut(rows, metric, (cost_fp, cost_fn), limits, options)
-        return Threshold(threshold, value, _label_counts(counts.reshape(2, 2), rows))
+        cells = occurring(binary_cells(counts).keep(counts != 0))
+        return Threshold(threshold, value, _label_counts(cells, rows))
 
     def _scored(self, pos_label: Label, rule: _Rule) -> ScoredRows:
         rows = self._binary(pos_label, rule)
         return ScoredRows(rows.truth, rows.scores, "y_score", rows.weights)
 
     def _losses(self, labels: Data, pos_label: Label, rule: _Rule) -> ScoredRows | ClassLosses:
-        listed = self._listing(labels)
+        listed = self._listing(labels, any_order=True)
+        warn_if_unsorted(labels)
         if listed._state.width > 1:
             return ClassLosses([store.binary() for store in listed._counted().stores])
         return listed._scored(pos_label, rule)
@@ -330,13 +349,14 @@ class ScoreCounts(Accumulator[Scores]):
         self, *, pos_label: Label = None, labels: Data = None, scale_by_half: bool | str = "auto"
     ) -> Value:
         """The mean squared distance between probability and outcome."""
-        return self._losses(labels, pos_label, brier_positive).brier_score(scale_by_half)
+        rows = self._losses(self._labels_of_columns(labels), pos_label, brier_positive)
+        return rows.brier_score(scale_by_half)
 
     def d2_brier_score(self, *, pos_label: Label = None, labels: Data = None) -> Value:
         """The share of Brier loss saved over always predicting the class frequencies."""
         if self._has_one_row():
             return math.nan
-        return self._losses(labels, pos_label, brier_positive).d2_brier()
+        return self._losses(self._labels_of_columns(labels), pos_label, brier_positive).d2_brier()
 
     def hinge_loss(self, *, labels: Data = None) -> Value:
         """The mean amount by which the signed score falls short of 1. For two classes only."""
@@ -344,7 +364,8 @@ class ScoreCounts(Accumulator[Scores]):
             raise ValueError(
                 "hinge loss needs whole rows, but multiclass scores are kept per class"
             )
-        rows = self._listing(labels)._scored(None, lambda classes, _: hinge_positive(classes))
+        listed = self._listing(labels, any_order=True)
+        rows = listed._scored(None, lambda classes, _: hinge_positive(classes))
         return rows.values("hinge").mean()
 
     def calibration_curve(
@@ -397,6 +418,7 @@ class ScoreCounts(Accumulator[Scores]):
                 for store in state.stores
             ],
             "waiting": [rows._asdict() for rows in oldest_first(state.waiting)],
+            **({} if state.others is None else {"others": state.others}),
         }
 
     def _restored(self, stored: dict[str, Any]) -> Scores:
@@ -406,7 +428,14 @@ class ScoreCounts(Accumulator[Scores]):
         )
         waiting = [WholeRows(**rows) for rows in stored["waiting"]]
         size = sum(len(rows.codes) for rows in waiting)
-        return Scores(stored["width"], stored["classes"], stores, extended(None, waiting), size)
+        state = Scores(stored["width"], stored["classes"], stores, extended(None, waiting), size)
+        weights = [s["weights"] for s in stored["stores"][:1]] + [rows.weights for rows in waiting]
+        dtypes = {scores.dtype for scores in state.score_arrays()}
+        return state._replace(
+            weight=sum(map(weight_of, weights)),
+            dtype=np.result_type(*dtypes) if state.width > 1 else None,
+            others=stored.get("others"),
+        )
 
 
 def _greater_of_two(classes: list[Label], _: Label) -> Label:
@@ -415,6 +444,11 @@ def _greater_of_two(classes: list[Label], _: Label) -> Label:
     return classes[1]
 
 
-def _label_counts(matrix: Array, rows: BinaryScores) -> LabelCounts:
-    cells = binary_cells(matrix.reshape(-1).astype(np.int64 if rows.weights_are_counts else float))
-    return counts_of(cells, "i")
+def _check_among(pos_label: Label, labels: list[Label]) -> None:
+    if pos_label not in labels:
+        raise ValueError(f"pos_label={pos_label!r} is not among the labels {describe(labels)}")
+
+
+def _label_counts(cells: Cells, rows: BinaryScores) -> LabelCounts:
+    counts = cells.counts.astype(np.int64 if rows.weights_are_counts else float)
+    return counts_of(cells._replace(counts=counts), "i")
