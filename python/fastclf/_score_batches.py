@@ -21,7 +21,8 @@ from fastclf._accumulator import (
 from fastclf._classes import ALL, describe, positions
 from fastclf._containers import as_array, as_column, common_dtype
 from fastclf._inputs import as_numbers, paired_masks, squeezed
-from fastclf._score_store import Part, Store
+from fastclf._rows import Rows
+from fastclf._score_store import Store
 from fastclf._types import Array, Column, Data, Label
 
 #: Fewer multiclass rows than this are not worth a step for each column.
@@ -52,7 +53,7 @@ def _stores_of(batches: list[WholeRows], classes: list[Label]) -> Iterator[Store
     weights = np.concatenate(weighted) if weighted else None
     matrix = np.concatenate([rows.scores for rows in batches]) if batches[1:] else batches[0].scores
     for column, scores in enumerate(matrix.T):
-        part = Part((columns == column).view(np.uint8), np.array(scores), weights)
+        part = Rows((columns == column).view(np.uint8), np.array(scores), weights)
         yield Store.of(part, counts=weights is None)
 
 
@@ -216,7 +217,7 @@ def batch_of(
     except _core.UnexpectedLabelError:
         raise _too_many(_core.classes(true, "y_true", ALL), 1) from None
     flags = flags if kept is None else flags[kept]
-    part = Part(flags, _copied(scores, "y_score", kept), _copied_weights(weights, kept))
+    part = Rows(flags, _copied(scores, "y_score", kept), _copied_weights(weights, kept))
     store = Store.of(part, counts=weights is None)
     weight = weight_of(part.weights)
     if pos_label is None:

@@ -27,8 +27,9 @@ from fastclf._label_counts import LabelCounts, counts_of, occurring
 from fastclf._losses import ScoredRows, brier_positive, hinge_positive, warn_if_unsorted
 from fastclf._options import check_choice, check_flag, check_label, check_real, check_sequence
 from fastclf._ranking import average_columns
+from fastclf._rows import Rows
 from fastclf._score_batches import Scores, WholeRows, batch_of
-from fastclf._score_store import Part, Store
+from fastclf._score_store import Store
 from fastclf._stacks import Areas, Wanted
 from fastclf._tallies import Cells
 from fastclf._thresholds import at_thresholds, best_cut, binary_cells
@@ -413,17 +414,14 @@ class ScoreCounts(Accumulator[Scores]):
         return {
             "width": state.width,
             "classes": state.classes,
-            "stores": [
-                {**store.tidied().whole()._asdict(), "weights_are_counts": store.counts}
-                for store in state.stores
-            ],
+            "stores": list(map(_stored_rows, state.stores)),
             "waiting": [rows._asdict() for rows in oldest_first(state.waiting)],
             **({} if state.others is None else {"others": state.others}),
         }
 
     def _restored(self, stored: dict[str, Any]) -> Scores:
         stores = tuple(
-            Store.of(Part(s["positive"], s["scores"], s["weights"]), counts=s["weights_are_counts"])
+            Store.of(Rows(s["positive"], s["scores"], s["weights"]), counts=s["weights_are_counts"])
             for s in stored["stores"]
         )
         waiting = [WholeRows(**rows) for rows in stored["waiting"]]
@@ -436,6 +434,12 @@ class ScoreCounts(Accumulator[Scores]):
             dtype=np.result_type(*dtypes) if state.width > 1 else None,
             others=stored.get("others"),
         )
+
+
+def _stored_rows(store: Store) -> dict[str, Any]:
+    positive, scores, weights, _ = store.tidied().whole()
+    columns = {"positive": positive, "scores": scores, "weights": weights}
+    return {**columns, "weights_are_counts": store.counts}
 
 
 def _greater_of_two(classes: list[Label], _: Label) -> Label:

@@ -11,7 +11,7 @@ from fastclf import _core
 from fastclf._accumulator import Chain, extended, oldest_first
 from fastclf._binary import BinaryScores
 from fastclf._containers import BFLOAT16, as_array, common_dtype
-from fastclf._types import Array, Column
+from fastclf._rows import Rows, as_binary, concatenated
 
 #: Fewer rows than this take too little memory to be worth a look for repeats.
 _FEWEST_FOLDED_ROWS = 1 << 17
@@ -23,24 +23,8 @@ _FOLDED_EXTRA_BYTES = 9
 _SMALL_PART_ROWS = 256
 
 
-class Part(NamedTuple):
-    """Arrays that nothing else refers to, and that never change."""
-
-    positive: Array
-    scores: Array
-    weights: Array | None = None
-
-    def keep(self, kept: Array) -> Part:
-        weights = None if self.weights is None else self.weights[kept]
-        return Part(self.positive[kept], self.scores[kept], weights)
-
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self if array is not None)
-
-
 class Store(NamedTuple):
-    """Immutable; each method returns another."""
+    """Immutable; each method returns another. Nothing else refers to the arrays of its parts."""
 
     parts: Chain = None
     part_count: int = 0
@@ -51,10 +35,10 @@ class Store(NamedTuple):
     counts: bool = True
 
     @classmethod
-    def of(cls, part: Part, *, counts: bool) -> Store:
+    def of(cls, part: Rows, *, counts: bool) -> Store:
         return cls((part, None), 1, len(part.scores), 0, counts) if len(part.scores) else cls()
 
-    def _with_parts(self, parts: list[Part]) -> Store:
+    def _with_parts(self, parts: list[Rows]) -> Store:
         rows = sum(len(part.scores) for part in parts)
         return Store(
             extended(None, parts), len(parts), rows, min(rows, self.checked_rows), self.counts
@@ -128,51 +112,33 @@ class Store(NamedTuple):
         rows = self._with_parts(weighted + folded).whole()
         negative = np.asarray(rows.weights) < 0
         # Weights that cancel must not take their threshold with them, so each sign folds apart.
-        signs = [rows.keep(negative), rows.keep(~negative)] if negative.any() else [rows]
+        signs = [rows.at(negative), rows.at(~negative)] if negative.any() else [rows]
         return self._with_parts(
             [self._with_parts([part])._levels() for part in signs if len(part.scores)]
         )
 
-    def _levels(self) -> Part:
+    def _levels(self) -> Rows:
         """A weighted row for each score and class that occur together."""
         if not any(part.weights is None or part.weights.any() for part in oldest_first(self.parts)):
-            return self.whole().keep(np.arange(1))
+            return self.whole().at(np.arange(1))
         negatives, positives, scores, *_ = self.binary().curve("levels")
         flags = np.repeat(np.array([0, 1], np.uint8), len(scores))
         weights = np.concatenate([negatives, positives])
-        return Part(flags, np.concatenate([scores, scores]), weights).keep(weights != 0)
+        return Rows(flags, np.concatenate([scores, scores]), weights).at(weights != 0)
 
-    def _columns(self) -> list[list[Array]]:
-        parts = list(oldest_first(self.parts))
-        columns = [[part.positive for part in parts], [part.scores for part in parts]]
-        if any(part.weights is not None for part in parts):
-            columns.append(
-                [
-                    np.broadcast_to(1.0, len(p.scores)) if p.weights is None else p.weights
-                    for p in parts
-                ]
-            )
-        return columns
-
-    def whole(self) -> Part:
+    def whole(self) -> Rows:
         """All rows as one part."""
-        return Part(
-            *(
-                arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-                for arrays in self._columns()
-            )
-        )
+        parts = list(oldest_first(self.parts))
+        return parts[0] if len(parts) == 1 else concatenated(parts)
 
     def binary(self, positive: int | None = 1) -> BinaryScores:
         """The rows as the kernels read them. `positive` is the flag of the positive class."""
         if not self.rows:
             raise ValueError("no rows have been counted yet")
-        columns: list[Column] = [_core.Column.join(arrays) for arrays in self._columns()]
-        weights = columns[2] if len(columns) == 3 else None
-        return BinaryScores((columns[0], [0, 1], positive, False), columns[1], weights, self.counts)
+        return as_binary(list(oldest_first(self.parts)), positive, counts=self.counts)
 
 
-def _narrowed(parts: list[Part]) -> list[Part]:
+def _narrowed(parts: list[Rows]) -> list[Rows]:
     """float32 scores that began as bfloat16 as that type again, which is counted without a sort."""
     if parts[0].scores.dtype != np.float32 or any(
         np.bitwise_or.reduce(part.scores.view(np.uint32)) & 0xFFFF for part in parts

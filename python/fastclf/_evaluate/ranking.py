@@ -11,9 +11,9 @@ from fastclf import _core
 from fastclf._arithmetic import divide
 from fastclf._binary import PAIRS
 from fastclf._containers import common_dtype
-from fastclf._evaluate.runs import Rows, filled_weights
+from fastclf._rows import Rows, as_binary
 from fastclf._stacks import Areas, Wanted
-from fastclf._types import Array, Truth
+from fastclf._types import Array
 
 #: Enough points on a curve that no figure can show the difference.
 _CURVE_POINTS = 2048
@@ -78,12 +78,10 @@ def _coarser(steps: Array, areas: Areas) -> Array:
 def rank(parts: Sequence[Rows], request: Request, context: Sequence[float] | None = None) -> Ranked:
     """`context` is the positives and negatives above these rows, then those of all rows."""
     dtype = common_dtype([part.scores for part in parts], "y_score")
-    truth = _truth(_core.Column.join([part.positive for part in parts]))
-    scores = _core.Column.join([part.scores.astype(dtype, copy=False) for part in parts])
-    own_weights = filled_weights(parts)
-    weights = None if own_weights is None else _core.Column.join(own_weights)
+    alike = [part._replace(scores=part.scores.astype(dtype, copy=False)) for part in parts]
+    truth, scores, weights, are_counts = as_binary(alike, 1, counts=not request.weighted)
     # Not `BinaryScores.areas`, which refuses a range whose rows all have weight 0.
-    areas = _core.areas(truth, scores, weights, request.wanted, not request.weighted, context)
+    areas = _core.areas(truth, scores, weights, request.wanted, are_counts, context)
     steps, groups = np.zeros((2, 0)), np.zeros((4, request.groups))
     if request.curve and len(scores) <= _CURVE_POINTS:
         steps = np.array(_core.curve(truth, scores, weights, "levels", False)[:2])
@@ -101,10 +99,6 @@ def rank(parts: Sequence[Rows], request: Request, context: Sequence[float] | Non
             unit = units[0] + units[1]
             groups[2:] = np.ldexp(np.ldexp(groups[2:], unit).round(), -unit)
     return Ranked(Areas._make(areas), steps, groups)
-
-
-def _truth(flags: Array | _core.Column) -> Truth:
-    return flags, [0, 1], 1, False
 
 
 def _blocks(parts: Sequence[Rows]) -> Iterator[Rows]:
@@ -148,7 +142,7 @@ def _thinned_steps(parts: Sequence[Rows]) -> Array:
     weights, positives, _ = np.sum(
         [
             _core.calibration_bins(
-                _truth(b.positive), placed(b.scores), "y_score", b.weights, edges
+                (b.positive, [0, 1], 1, False), placed(b.scores), "y_score", b.weights, edges
             )
             for b in _blocks(parts)
         ],

@@ -8,45 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf._containers import common_dtype
+from fastclf._rows import Rows, concatenated
 from fastclf._types import Array
 
 #: A run's marks take a thousandth of its size.
 STRIDE = 1024
 _FEWEST_PART_ROWS = 1 << 15
-
-
-class Rows(NamedTuple):
-    """Scored rows of one binary problem."""
-
-    positive: Array
-    scores: Array
-    weights: Array | None = None
-    groups: Array | None = None
-
-    @property
-    def nbytes(self) -> int:
-        return sum(column.nbytes for column in self if column is not None)
-
-    def at(self, places: Any) -> Rows:
-        return Rows._make(None if column is None else column[places] for column in self)
-
-
-def filled_weights(parts: Sequence[Rows]) -> list[Array] | None:
-    """The weights of each part, unless no part has any."""
-    if all(part.weights is None for part in parts):
-        return None
-    return [np.broadcast_to(1.0, len(p.scores)) if p.weights is None else p.weights for p in parts]
-
-
-def concatenated(parts: Sequence[Rows]) -> Rows:
-    positive, scores, _, groups = zip(*parts, strict=True)
-    weights = filled_weights(parts)
-    return Rows(
-        np.concatenate(positive),
-        np.concatenate(scores, dtype=common_dtype(scores, "y_score")),
-        None if weights is None else np.concatenate(weights),
-        None if groups[0] is None else np.concatenate(groups),
-    )
 
 
 class Run(NamedTuple):

@@ -19,13 +19,13 @@ from fastclf import _core
 from fastclf._evaluate.ranking import Ranked, Request, rank
 from fastclf._evaluate.runs import (
     STRIDE,
-    Rows,
     Run,
     class_weights,
     cuts_for,
     parts_of,
     sorted_runs,
 )
+from fastclf._rows import Rows
 from fastclf._types import Array
 
 # Shares of the limit. Ranking takes as much again as the rows, and a range is copied once more.

@@ -24,11 +24,11 @@ from fastclf._containers import as_array
 from fastclf._errors import invalid_parameter
 from fastclf._evaluate.batches import Arguments
 from fastclf._evaluate.ranking import Request
-from fastclf._evaluate.runs import Rows
 from fastclf._inputs import check_total_weight
 from fastclf._label_counts import LabelCounts
 from fastclf._losses import epsilon
 from fastclf._options import check_real
+from fastclf._rows import Rows
 from fastclf._types import Array, Column, Data, Label, Truth
 
 CALIBRATION_BINS = 15
