@@ -394,7 +394,7 @@ def test_visits_to_runs_stay_linear_in_the_rows(monkeypatch):
     assert len(visits) < len(true) / 60
 
 
-def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
+def test_a_missing_scikit_learn_names_the_package(monkeypatch):
     for module in [name for name in sys.modules if name.partition(".")[0] == "sklearn"]:
         monkeypatch.setitem(sys.modules, module, None)
     for call in (
@@ -403,5 +403,5 @@ def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
         lambda: fastclf.RocCurveDisplay.from_cv_results({}, [[0]], [0]),
         lambda: fastclf.ConfusionMatrixDisplay.from_estimator(None, [[0]], [0]),
     ):
-        with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[bench\]'"):
+        with pytest.raises(ModuleNotFoundError, match="pip install scikit-learn"):
             call()

@@ -129,5 +129,5 @@ def test_anything_else_is_refused(scoring, message):
 
 def test_without_scikit_learn_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.metrics", None)
-    with pytest.raises(ModuleNotFoundError, match="'bench' extra"):
+    with pytest.raises(ModuleNotFoundError, match="pip install scikit-learn"):
         fastclf.get_scorer("f1")

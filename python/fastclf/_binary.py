@@ -74,6 +74,15 @@ def average_precision(areas: Areas, *, silent: bool = False) -> Value:
     return where(mean < 0, 0.0, mean)
 
 
+def ks_statistic(areas: Areas, *, silent: bool = False) -> float:
+    """The widest gap between the true and the false positive rate; NaN without both classes."""
+    if areas.positives > 0 and areas.negatives > 0:
+        return min(float(areas.widest_gap), 1.0)
+    if not silent:
+        warn_undefined("the KS statistic is undefined unless both classes occur")
+    return math.nan
+
+
 class Curve(NamedTuple):
     x: Array
     y: Array

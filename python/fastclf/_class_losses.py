@@ -9,7 +9,7 @@ from fastclf._arithmetic import sum_of_others
 from fastclf._binary import BinaryScores
 from fastclf._containers import as_array
 from fastclf._inputs import check_total_weight
-from fastclf._losses import ScoredRows, explained_brier, explained_log_loss
+from fastclf._losses import ScoredRows, explained_brier, explained_log_loss, scaled_brier
 from fastclf._means import RowValues
 from fastclf._types import Array, Value
 
@@ -35,10 +35,9 @@ class ClassLosses:
         return RowValues(*np.sum(sums, 0))
 
     def brier_score(self, scale_by_half: bool | str) -> Value:
-        if isinstance(scale_by_half, str) and scale_by_half == "auto":
-            scale_by_half = len(self.columns) == 2
         # A binary problem counts its column twice: once for each class.
-        return sum(rows.brier_score(scale_by_half) for rows in self.columns) / 2
+        loss = sum(rows.values("brier").mean() for rows in self.columns) / 2
+        return scaled_brier(loss, len(self.columns), scale_by_half)
 
     def d2_log_loss(self) -> Value:
         return explained_log_loss(self.log_loss().total, *self._class_sizes())

@@ -91,12 +91,17 @@ def describe(classes: Sequence[Label]) -> str:
     return "[" + ", ".join(map(repr, classes[:8])) + ", ..." * (len(classes) > 8) + "]"
 
 
+def implies_positive(classes: Sequence[Label]) -> bool:
+    """Whether the classes leave no doubt that 1 is the positive one."""
+    return set(classes) <= {0, 1} or set(classes) <= {-1, 1}
+
+
 def positive_label(classes: Sequence[Label] | Array, pos_label: Label) -> Label:
-    """`pos_label`, or 1 where the classes leave no doubt that 1 is meant."""
+    """`pos_label`, or 1 where the classes imply it."""
     if pos_label is not None:
         return pos_label
     found = classes.tolist() if isinstance(classes, np.ndarray) else classes
-    if set(found) <= {0, 1} or set(found) <= {-1, 1}:
+    if implies_positive(found):
         return 1
     raise ValueError(
         f"y_true has the classes {describe(found)}; pass pos_label to say which one is positive"

@@ -19,7 +19,7 @@ from fastclf._errors import require
 from fastclf._evaluate.batches import Arguments
 from fastclf._evaluate.driver import Progress, run
 from fastclf._evaluate.files import Files
-from fastclf._evaluate.summary import Plan
+from fastclf._evaluate.plan import Plan
 from fastclf._types import Label
 
 #: Messages name Python's arguments, which have these names here.

@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from fastclf._accumulator import check_summed_weight
+from fastclf._class_areas import average_areas
 from fastclf._classes import binary_classes, binary_truth, check_pos_label, column_classes
 from fastclf._containers import as_array, as_column
 from fastclf._evaluate.batches import Arguments, width_of, with_shape
 from fastclf._evaluate.cluster import Held, ranked
 from fastclf._evaluate.partitions import Partitions
+from fastclf._evaluate.problems import checked_weights, column_truth, scored_rows
 from fastclf._evaluate.ranking import Request
-from fastclf._evaluate.summary import checked_weights, column_truth, scored_rows
-from fastclf._inputs import as_weights, check_total_weight
+from fastclf._inputs import as_weights
 from fastclf._label_counts import LabelCounts
 from fastclf._losses import probability_rows
 from fastclf._means import RowValues
-from fastclf._ranking import average_columns, check_probability_rows
+from fastclf._ranking import check_probability_rows
 from fastclf._stacks import Wanted
 from fastclf._types import Column, Data, Label, Value
 
@@ -100,15 +102,8 @@ def area(
     work = partial(_held, classes, positive, width, width > 1 and multi_class is not None)
     request = Request(sample_weight is not None, wanted, curve=False)
     areas = [one.areas for one in partitions.compute(work, lambda held: ranked(held, request))]
-    _check_weight(areas[0].positives + areas[0].negatives)
-    if width == 1:
-        return formula(areas[0])
-    sizes = np.array([one.positives for one in areas], float)
-    return average_columns(np.array(list(map(formula, areas))), sizes, average)
-
-
-def _check_weight(total: float) -> None:
-    check_total_weight(np.array([total]), total)
+    check_summed_weight(areas[0].positives + areas[0].negatives)
+    return formula(areas[0]) if width == 1 else average_areas(areas, formula, average)
 
 
 def _loss_sums(classes: list[Label], batch: Arguments | None) -> Any:
@@ -127,5 +122,5 @@ def log_loss(y_true: Data, y_proba: Data, sample_weight: Data, labels: Data) -> 
     found = _classes(partitions, y_true)
     classes = column_classes(found, max(width_of(y_proba), 2), labels, "y_proba", any_order=True)
     total, weight = partitions.total(partial(_loss_sums, classes), sum)
-    _check_weight(weight)
+    check_summed_weight(weight)
     return RowValues(total, weight)

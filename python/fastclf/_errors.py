@@ -64,11 +64,17 @@ def warn_undefined(message: str) -> None:
 
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra provides it."""
+    advice = f"run pip install '.[{extra}]' in fastclf's source folder"
+    return _imported(module, f"from fastclf's '{extra}' extra: {advice}")
+
+
+def require_sklearn(module: str) -> ModuleType:
+    """Import a part of scikit-learn, which estimators and scorers need but no metric does."""
+    return _imported(f"sklearn.{module}", "from scikit-learn: run pip install scikit-learn")
+
+
+def _imported(module: str, advice: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"this needs {error.name}, from fastclf's '{extra}' extra: "
-            f"run pip install '.[{extra}]' in fastclf's source folder",
-            name=error.name,
-        ) from error
+        raise ModuleNotFoundError(f"this needs {error.name}, {advice}", name=error.name) from error

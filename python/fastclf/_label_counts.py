@@ -232,7 +232,9 @@ class LabelCounts(Accumulator[_State], CountMetrics):
         if first.size < second.size:
             first, second = second, first
         parts = extended(first.parts, oldest_first(second.parts))
-        kinds = tuple(map(widest_kind, first.kinds, second.kinds))
+        kinds = first.kinds
+        if kinds != second.kinds:
+            kinds = tuple(map(widest_kind, kinds, second.kinds))
         whole = first.whole and second.whole
         state = _State(parts, first.size + second.size, first.merged_size, kinds, whole, weight)
         is_due = state.size > 2 * max(state.merged_size, _FEWEST_MERGED_CELLS)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,13 +32,21 @@ from fastclf._inputs import (
 )
 from fastclf._lazy import is_dask, on_dask
 from fastclf._means import RowValues
-from fastclf._options import check_flag, check_integer, check_label, check_sequence
+from fastclf._options import (
+    DEPRECATED,
+    check_flag,
+    check_integer,
+    check_label,
+    check_sequence,
+    renamed_argument,
+)
 from fastclf._parameters import documented
 from fastclf._stacks import Stack, unwrap
 from fastclf._types import Array, Column, Data, Label, Truth, Value
 
 _LABELS = "The class of each column, needed when `y_true` lacks some of them."
 _OLD_NAME = "A deprecated name for `y_proba`."
+_Sums: TypeAlias = "tuple[float, float, Array | None]"
 _EPSILONS = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
 
 
@@ -56,18 +64,22 @@ class ScoredRows(NamedTuple):
     weights: Column | None
     stack: Stack | None = None
 
-    def values(self, measure: str, setting: float = 0.0) -> RowValues:
-        dtype, keep_rows = self.scores.dtype, self.stack is not None
+    def sums(self, measure: str, setting: float = 0.0, *, keep_rows: bool) -> tuple[_Sums, bool]:
+        """The kernel's total, weight and rows, and whether some row does not add up to 1."""
+        dtype = self.scores.dtype
         tolerance = math.sqrt(2**-7 if dtype == BFLOAT16 else epsilon(dtype)) + 1e-8
+        how = (measure, epsilon(dtype) if measure == "log loss" else setting, tolerance)
 
-        def run(target: Column) -> tuple[Any, bool]:
+        def run(target: Column) -> tuple[_Sums, bool]:
             truth = (target, *self.truth[1:])
-            how = (measure, setting, tolerance)
             return _core.classified_sums(
                 truth, self.scores, self.name, self.weights, how, keep_rows
             )
 
-        sums, off_one = with_indicators(run, self.truth[0])
+        return with_indicators(run, self.truth[0])
+
+    def values(self, measure: str, setting: float = 0.0) -> RowValues:
+        sums, off_one = self.sums(measure, setting, keep_rows=self.stack is not None)
         if off_one:
             warn(f"some rows of {self.name} do not add up to 1; they are used as they are")
         if measure in ("log loss", "brier"):
@@ -75,14 +87,11 @@ class ScoredRows(NamedTuple):
         return RowValues.from_kernel(sums, self.weights, self.stack)
 
     def log_loss(self) -> RowValues:
-        return self.values("log loss", epsilon(self.scores.dtype))
+        return self.values("log loss")
 
     def brier_score(self, scale_by_half: bool | str) -> Value:
-        if not (isinstance(scale_by_half, str) and scale_by_half == "auto"):
-            check_flag("scale_by_half", scale_by_half)
-        is_binary = self.scores.shape[1:] in ((), (2,))
-        halved = is_binary if isinstance(scale_by_half, str) else scale_by_half
-        return self.values("brier").mean() / (2 if halved else 1)
+        width = math.prod(self.scores.shape[1:])
+        return scaled_brier(self.values("brier").mean(), width, scale_by_half)
 
     def class_sizes(self) -> tuple[Array, Array]:
         """The weight of the rows in each class, and of those outside it."""
@@ -109,6 +118,14 @@ class ScoredRows(NamedTuple):
 
     def d2_brier(self) -> Value:
         return explained_brier(self.values("brier").total, *self.class_sizes())
+
+
+def scaled_brier(loss: Value, width: int, scale_by_half: bool | str = "auto") -> Value:
+    """From the squared error over all classes, for `width` columns of scores."""
+    if isinstance(scale_by_half, str) and scale_by_half == "auto":
+        scale_by_half = width <= 2
+    check_flag("scale_by_half", scale_by_half)
+    return loss / (2 if scale_by_half else 1)
 
 
 def explained_log_loss(loss: Value, inside: Array, outside: Array) -> Value:
@@ -170,13 +187,8 @@ def brier_positive(classes: list[Label], pos_label: Label) -> Label:
     return positive_label(classes, pos_label)
 
 
-def _renamed(y_proba: Data, y_pred: Data) -> Data:
-    if isinstance(y_pred, str) and y_pred == "deprecated":
-        return y_proba
-    if y_proba is not None:
-        raise ValueError("y_pred is a deprecated name for y_proba; pass only y_proba")
-    warn("y_pred is deprecated; pass the probabilities as y_proba", FutureWarning)
-    return y_pred
+def warn_of_one_row() -> None:
+    warn_undefined("a D2 score is undefined on fewer than two rows")
 
 
 def _has_one_row(y_true: Data, y_proba: Data) -> bool:
@@ -185,7 +197,7 @@ def _has_one_row(y_true: Data, y_proba: Data) -> bool:
     target, stack = unwrap(y_true, as_target)
     check_same_rows(target, as_scores(y_proba, "y_proba"), ("y_true", "y_proba"))
     if stack is None:
-        warn_undefined("a D2 score is undefined on fewer than two rows")
+        warn_of_one_row()
     return stack is None
 
 
@@ -197,7 +209,7 @@ def log_loss(
     normalize: bool = True,
     sample_weight: Data = None,
     labels: Data = None,
-    y_pred: Data = "deprecated",
+    y_pred: Data = DEPRECATED,
 ) -> Value:
     """The mean negative logarithm of the probability given to the true class, as a float.
 
@@ -210,7 +222,7 @@ def log_loss(
     0.6931
     """
     check_flag("normalize", normalize)
-    y_proba = _renamed(y_proba, y_pred)
+    y_proba = renamed_argument("y_proba", y_proba, "y_pred", y_pred)
     if type(y_true) is not np.ndarray and is_dask(y_true):
         return on_dask().log_loss(y_true, y_proba, sample_weight, labels).mean(normalize)
     return probability_rows(y_true, y_proba, sample_weight, labels).log_loss().mean(normalize)
@@ -223,7 +235,7 @@ def d2_log_loss_score(
     *,
     sample_weight: Data = None,
     labels: Data = None,
-    y_pred: Data = "deprecated",
+    y_pred: Data = DEPRECATED,
 ) -> Value:
     """The share of log loss saved over always predicting the class frequencies, as a float.
 
@@ -234,7 +246,7 @@ def d2_log_loss_score(
     >>> round(d2_log_loss_score([0, 1], [0.25, 0.75]), 4)
     0.585
     """
-    y_proba = _renamed(y_proba, y_pred)
+    y_proba = renamed_argument("y_proba", y_proba, "y_pred", y_pred)
     if _has_one_row(y_true, y_proba):
         return math.nan
     return probability_rows(y_true, y_proba, sample_weight, labels).d2_log_loss()

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclf._errors import invalid_parameter
+from fastclf._errors import invalid_parameter, warn
 
+# The default of a deprecated parameter, as scikit-learn's signatures spell it.
+DEPRECATED = "deprecated"
 _LABEL_TYPES = (int, str, float, np.bool_, Real)
 
 
@@ -54,6 +56,16 @@ def check_sequence(name: str, value: object) -> None:
     """For an argument that some calls ignore, and so never convert."""
     if value is not None and (isinstance(value, str) or not hasattr(value, "__len__")):
         raise invalid_parameter(name, "an array or another sequence", value)
+
+
+def renamed_argument(new_name: str, new: Any, old_name: str, old: Any) -> Any:
+    """The value of a parameter that is still accepted under its former name."""
+    if isinstance(old, str) and old == DEPRECATED:
+        return new
+    if new is not None:
+        raise ValueError(f"{old_name} is the former name of {new_name}; pass {new_name} alone")
+    warn(f"{old_name} is deprecated; use {new_name}", FutureWarning)
+    return old
 
 
 def is_nan(value: Any) -> bool:

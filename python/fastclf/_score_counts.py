@@ -16,17 +16,23 @@ from fastclf._binary import (
     PRECISIONS,
     BinaryScores,
     average_precision,
+    ks_statistic,
     roc_area,
     roc_wanted,
 )
+from fastclf._class_areas import average_areas
 from fastclf._class_losses import ClassLosses
 from fastclf._classes import check_pos_label, describe, label_array, listed_classes, positive_label
 from fastclf._containers import as_array
-from fastclf._errors import warn_undefined
 from fastclf._label_counts import LabelCounts, counts_of, occurring
-from fastclf._losses import ScoredRows, brier_positive, hinge_positive, warn_if_unsorted
+from fastclf._losses import (
+    ScoredRows,
+    brier_positive,
+    hinge_positive,
+    warn_if_unsorted,
+    warn_of_one_row,
+)
 from fastclf._options import check_choice, check_flag, check_label, check_real, check_sequence
-from fastclf._ranking import average_columns
 from fastclf._rows import Rows
 from fastclf._score_batches import Scores, WholeRows, batch_of
 from fastclf._score_store import Store
@@ -193,8 +199,7 @@ class ScoreCounts(Accumulator[Scores]):
         if average == "micro":
             return formula(reduce(Store.joined, state.stores).binary().areas(wanted))
         areas = [store.binary().areas(wanted) for store in state.stores]
-        sizes = np.array([found.positives for found in areas], float)
-        return average_columns(np.array(list(map(formula, areas))), sizes, average)
+        return average_areas(areas, formula, average)
 
     def roc_auc_score(
         self,
@@ -224,11 +229,7 @@ class ScoreCounts(Accumulator[Scores]):
 
     def ks_statistic(self, *, pos_label: Label = None) -> float:
         """The largest gap between the two classes' distributions of scores, either way."""
-        areas = self._binary(pos_label, _greater).areas(DETAILS)
-        if areas.positives > 0 and areas.negatives > 0:
-            return min(float(areas.widest_gap), 1.0)
-        warn_undefined("the KS statistic is undefined unless both classes occur")
-        return math.nan
+        return ks_statistic(self._binary(pos_label, _greater).areas(DETAILS))
 
     def roc_curve(
         self, *, pos_label: Label = None, drop_intermediate: bool = True
@@ -332,7 +333,7 @@ class ScoreCounts(Accumulator[Scores]):
         # A row that was folded stands for several.
         lone = rows == 1 and (self.total == 1 or not all(store.counts for store in state.stores))
         if lone:
-            warn_undefined("a D2 score is undefined on fewer than two rows")
+            warn_of_one_row()
         return lone
 
     def log_loss(self, *, normalize: bool = True, labels: Data = None) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from fastclf._errors import invalid_parameter, require
+from fastclf._errors import invalid_parameter, require_sklearn
 from fastclf._labelled import (
     accuracy_score,
     balanced_accuracy_score,
@@ -112,4 +112,4 @@ def get_scorer(scoring: str | Callable[..., Any] | None) -> Any:
             f"choose from {', '.join(sorted(recipes))}"
         )
     metric, options = recipes[scoring]
-    return require("sklearn.metrics", "bench").make_scorer(metric, **options)
+    return require_sklearn("metrics").make_scorer(metric, **options)

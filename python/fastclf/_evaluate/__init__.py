@@ -62,7 +62,7 @@ def evaluate(
     """
     from fastclf._evaluate.batches import Arguments
     from fastclf._evaluate.driver import run
-    from fastclf._evaluate.summary import Plan
+    from fastclf._evaluate.plan import Plan
 
     arguments = Arguments(y_true, y_pred, y_score, sample_weight, groups)
     return run(

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -23,9 +21,6 @@ from fastclf._inputs import (
 )
 from fastclf._lazy import is_dask
 from fastclf._types import Column, Data
-
-_ARGUMENT = re.compile(r"(y_true|y_pred|y_score(\[\d+\])?|sample_weight|groups)(?= )")
-_ROW = re.compile(r"(?<= row )\d+(?=;| does not)")
 
 #: Some rows of the wanted columns, by name.
 Table = Mapping[Any, Data]
@@ -118,39 +113,6 @@ class Piece(NamedTuple):
     def batch(self, names: Arguments | None) -> Arguments:
         arguments: Arguments = self.content if names is None else names.picked(self.content)
         return arguments.checked()
-
-
-def relocate(
-    error: Exception, names: Arguments | None, first_row: int, origin: tuple[str, int] | None = None
-) -> None:
-    """Reword an error about a batch, so that it names the column and the row within the data."""
-
-    def title(match: re.Match[str]) -> str:
-        name = {} if names is None else names.columns()
-        return f"column {name[match[0]]!r}" if match[0] in name else match[0]
-
-    def row(match: re.Match[str]) -> str:
-        place = str(first_row + int(match[0]))
-        if origin is None:
-            return place
-        path, start = origin
-        return place + (
-            " of " + path if start == first_row else f" (row {start + int(match[0])} of {path})"
-        )
-
-    message = _ROW.sub(row, str(error), count=1)
-    error.args = (_ARGUMENT.sub(title, message, count=1) if _ARGUMENT.match(message) else message,)
-
-
-@contextmanager
-def located(
-    names: Arguments | None, first_row: int = 0, origin: tuple[str, int] | None = None
-) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        relocate(error, names, first_row, origin)
-        raise
 
 
 def width_of(scores: Data) -> int:

@@ -16,9 +16,10 @@ import numpy as np
 
 from fastclf._evaluate.batches import Arguments
 from fastclf._evaluate.partitions import FAN, Partitions, Step, merged, together
+from fastclf._evaluate.plan import Plan
 from fastclf._evaluate.ranking import Ranked, Request, rank
 from fastclf._evaluate.runs import Run, cuts_for, parts_of, sorted_runs
-from fastclf._evaluate.summary import Plan, Summary
+from fastclf._evaluate.summary import Summary
 from fastclf._rows import Rows
 from fastclf._types import Array
 

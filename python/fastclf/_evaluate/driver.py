@@ -16,13 +16,15 @@ from fastclf._accumulator import united
 from fastclf._classes import ALL, describe
 from fastclf._errors import invalid_parameter
 from fastclf._evaluate import batches
-from fastclf._evaluate.batches import Arguments, Piece, located, with_shape
+from fastclf._evaluate.batches import Arguments, Piece, with_shape
 from fastclf._evaluate.files import Files
+from fastclf._evaluate.locations import located
 from fastclf._evaluate.memory import DEFAULT_LIMIT, bytes_in
 from fastclf._evaluate.metrics import report_of
+from fastclf._evaluate.plan import Plan
 from fastclf._evaluate.report import Report
 from fastclf._evaluate.spill import Ranker
-from fastclf._evaluate.summary import Plan, Summary
+from fastclf._evaluate.summary import Summary
 from fastclf._inputs import as_labels, as_scores
 from fastclf._lazy import is_dask, is_dask_frame
 from fastclf._types import Data, Label

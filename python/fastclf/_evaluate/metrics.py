@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastclf import _calibration
 from fastclf._arithmetic import divide
-from fastclf._binary import average_precision, roc_area
-from fastclf._classes import positions, shown_labels
+from fastclf._binary import average_precision, ks_statistic, roc_area
+from fastclf._class_areas import average_areas
+from fastclf._classes import implies_positive, positions, shown_labels
+from fastclf._evaluate.group_sums import LOG_LOSS, OUTCOMES, ROWS, WEIGHT
+from fastclf._evaluate.plan import DEFAULT_THRESHOLD
 from fastclf._evaluate.ranking import Ranked
 from fastclf._evaluate.report import Curves, Report, Table
-from fastclf._evaluate.summary import DEFAULT_THRESHOLD, LOG_LOSS, OUTCOMES, ROWS, WEIGHT, Summary
+from fastclf._evaluate.summary import Summary
 from fastclf._intervals import Interval, delong_interval, percentile_ends, wilson_interval
 from fastclf._label_counts import LabelCounts, counts_of
 from fastclf._label_rows import StackedCells
-from fastclf._ranking import average_columns
+from fastclf._losses import scaled_brier
 from fastclf._stacks import Areas
 from fastclf._tallies import Cells
 from fastclf._thresholds import binary_cells
-from fastclf._types import Array, Label
+from fastclf._types import Array, Label, Value
 
 _RATIOS = ("precision_score", "recall_score", "f1_score")
 _COUNT_METRICS = (
@@ -31,6 +35,10 @@ _COUNT_METRICS = (
     "matthews_corrcoef",
     "cohen_kappa_score",
 )
+_AREAS: dict[str, Callable[..., Value]] = {
+    "roc_auc_score": roc_area,
+    "average_precision_score": average_precision,
+}
 _RESAMPLES = 1000
 #: Resampling a confusion matrix with more cells than this would take longer than the rest.
 _MOST_RESAMPLED_CELLS = 2500
@@ -59,18 +67,15 @@ def report_of(summary: Summary, ranked: list[Ranked]) -> Report:
             intervals["roc_auc_score"] = interval = delong_interval(areas, level)
         metrics["roc_auc_score"] = roc_area(areas) if level is None else interval.estimate
         metrics["average_precision_score"] = average_precision(areas)
-        has_both = areas.positives > 0 and areas.negatives > 0
-        metrics["ks_statistic"] = min(areas.widest_gap, 1.0) if has_both else math.nan
+        metrics["ks_statistic"] = ks_statistic(areas, silent=True)
     elif ranked:
-        metrics["roc_auc_score"] = macro_average([roc_area(r.areas) for r in ranked])
-        metrics["average_precision_score"] = macro_average(
-            [average_precision(r.areas) for r in ranked]
-        )
+        for name, formula in _AREAS.items():
+            metrics[name] = average_areas([one.areas for one in ranked], formula, "macro")
     has_losses = bool(ranked) and summary.probabilities
     if has_losses:
         log_loss, brier = summary.losses / (summary.weight or summary.rows)
         metrics["log_loss"] = log_loss
-        metrics["brier_score_loss"] = brier / (2 if len(ranked) == 1 else 1)
+        metrics["brier_score_loss"] = scaled_brier(brier, plan.width)
         metrics["calibration_error"] = _calibration.error_of(summary.bins)
     shown = shown_labels(classes, kind)
     scored = shown_labels(plan.columns or [positive] * len(ranked), kind)
@@ -92,16 +97,12 @@ def report_of(summary: Summary, ranked: list[Ranked]) -> Report:
     )
 
 
-def macro_average(values: list[float]) -> float:
-    return float(average_columns(np.array(values), np.ones(len(values)), "macro"))
-
-
 def _classes(summary: Summary) -> tuple[list[Label], Label]:
     """The sorted classes, and the positive one if the problem is binary."""
     plan, classes = summary.plan, summary.classes
     if plan.columns is not None:
         return sorted({*classes, *plan.columns}), None
-    if plan.pos_label is None and not (set(classes) <= {0, 1} or set(classes) <= {-1, 1}):
+    if plan.pos_label is None and not implies_positive(classes):
         return classes, None
     positive = plan.positive
     unseen = f"not {positive}" if isinstance(positive, str) else int(positive == 0)
@@ -171,10 +172,7 @@ def _class_table(
     columns = {"support": np.asarray(support), **dict(zip(_RATIOS, ratios, strict=True))}
     if summary.plan.columns is not None:
         places = positions(summary.plan.columns, classes)
-        for name, formula in (
-            ("roc_auc_score", roc_area),
-            ("average_precision_score", average_precision),
-        ):
+        for name, formula in _AREAS.items():
             values = [formula(one.areas, silent=True) for one in ranked]
             columns[name] = np.array([*values, math.nan])[places]
     return Table(shown, columns)

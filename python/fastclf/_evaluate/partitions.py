@@ -15,7 +15,8 @@ from fastclf import _core
 from fastclf._accumulator import united
 from fastclf._classes import ALL
 from fastclf._errors import require
-from fastclf._evaluate.batches import Arguments, relocate, rows_of
+from fastclf._evaluate.batches import Arguments, rows_of
+from fastclf._evaluate.locations import relocate
 from fastclf._inputs import as_labels, check_same_rows
 from fastclf._lazy import is_dask, is_dask_array
 from fastclf._types import Data, Label

@@ -3,180 +3,32 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf import _calibration, _core
-from fastclf._accumulator import check_same_kind, checked_label, united
+from fastclf._accumulator import check_summed_weight, united
 from fastclf._arithmetic import sum_by
 from fastclf._binary import BinaryScores
 from fastclf._classes import (
     ALL,
     binary_truth,
-    check_pos_label,
     describe,
-    kernel_label,
-    label_list,
-    positive_label,
 )
 from fastclf._containers import as_array
-from fastclf._errors import invalid_parameter
 from fastclf._evaluate.batches import Arguments
+from fastclf._evaluate.group_sums import LOG_LOSS, OUTCOMES, ROWS, WEIGHT, GroupSums
+from fastclf._evaluate.plan import DEFAULT_THRESHOLD, Plan
+from fastclf._evaluate.problems import checked_weights, column_truth, scored_rows
 from fastclf._evaluate.ranking import Request
-from fastclf._inputs import check_total_weight
 from fastclf._label_counts import LabelCounts
-from fastclf._losses import epsilon
-from fastclf._options import check_real
+from fastclf._losses import ScoredRows
 from fastclf._rows import Rows
-from fastclf._types import Array, Column, Data, Label, Truth
+from fastclf._types import Array, Column, Label, Truth
 
 CALIBRATION_BINS = 15
-DEFAULT_THRESHOLD = 0.5
 #: Probabilities saved with two or three decimals miss a sum of 1 by about this much.
 _SUM_TOLERANCE = 0.02
-#: The columns of `GroupSums.sums`. The first four are (true class is positive, predicted right).
-OUTCOMES, ROWS, WEIGHT, LOG_LOSS = slice(0, 4), 4, 5, 6
-
-
-class Plan(NamedTuple):
-    """The options of an evaluation, settled before any row is read."""
-
-    pos_label: Label = None
-    threshold: float | None = None
-    #: The class of each column of scores, if there are several.
-    columns: list[Label] | None = None
-    level: float = 0.95
-    #: Whether to keep points of the curves, which only a figure needs.
-    curves: bool = True
-    #: The scores in a row.
-    width: int = 0
-
-    @classmethod
-    def of(
-        cls, arguments: Arguments, pos_label: Label, threshold: Any, labels: Data, level: float
-    ) -> Plan:
-        if arguments.y_true is None:
-            raise invalid_parameter("y_true", "the true labels or their column's name", None)
-        if arguments.y_pred is None and arguments.y_score is None:
-            raise ValueError("there is nothing to evaluate; pass y_pred, y_score or both")
-        check_real("level", level, 0, 1, "()")
-        if threshold is not None:
-            check_real("threshold", threshold, -math.inf, math.inf)
-            if arguments.y_pred is not None:
-                raise ValueError("threshold turns scores into predictions; leave out y_pred")
-        if labels is not None and arguments.y_score is None:
-            raise ValueError(
-                "labels names the class of each column of y_score; leave it out with y_pred alone"
-            )
-        columns = None if labels is None else list(map(kernel_label, label_list(labels)))
-        if columns is not None and (None in columns or len(set(columns)) < len(columns)):
-            raise invalid_parameter("labels", "distinct classes, one per column of scores", labels)
-        return cls(checked_label("pos_label", pos_label), threshold, columns, level)
-
-    @property
-    def positive(self) -> Label:
-        """Known before the classes are, so that no later batch can change it."""
-        return 1 if self.pos_label is None else self.pos_label
-
-    def check_width(self, width: int) -> None:
-        if self.columns is not None and (width < 3 or len(self.columns) != width):
-            raise ValueError(
-                f"labels lists {len(self.columns)} classes, for {width} column(s) of scores; it "
-                "names the class of each of three or more columns"
-            )
-        if width != self.width:
-            raise ValueError(
-                f"y_score has {width} value(s) at row 0; expected {self.width}. All rows must "
-                "have as many, and on Dask a column of arrays needs labels"
-            )
-        if width > 1 and not (self.pos_label is None and self.threshold is None):
-            raise ValueError("pos_label and threshold apply to a single column of scores")
-
-    def check_binary(self, classes: list[Label]) -> None:
-        if len(classes) > 2:
-            raise ValueError(
-                f"the labels have more than two classes, {describe(classes)}; pos_label and a "
-                "single column of scores need two"
-            )
-        positive = positive_label(classes, self.pos_label)
-        check_pos_label(classes, positive)
-        check_same_kind(classes, [positive])
-
-
-def checked_weights(batch: Arguments) -> Array | None:
-    if batch.sample_weight is None:
-        return None
-    weights = as_array(batch.sample_weight, "sample_weight").astype(np.float64, copy=False)
-    if weights.min() < 0:
-        row = (weights < 0).argmax()
-        raise ValueError(
-            f"sample_weight has the value {weights[row]} at row {row}; weights cannot be negative"
-        )
-    return weights
-
-
-def scored_rows(truth: Truth, scores: Array, weights: Array | None) -> list[Rows]:
-    """A binary problem for each column of scores, with every row checked."""
-    if scores.ndim == 1:
-        return [Rows(_core.checked_rows(truth, scores, weights), scores, weights)]
-    problems = []
-    for at, column in enumerate(scores.T):
-        try:
-            flags = _core.checked_rows((truth[0], truth[1], at, False), column, weights)
-        except ValueError as error:
-            error.args = (str(error).replace("y_score ", f"y_score[{at}] ", 1),)
-            raise
-        problems.append(Rows(flags, column, weights))
-    return problems
-
-
-def column_truth(true: Column, columns: list[Label]) -> Truth:
-    """The labels as the position of their class's column."""
-    return _core.encode(true, "y_true", columns), list(range(len(columns))), len(columns) - 1, False
-
-
-class GroupSums:
-    """Sums for each group. A group's code never changes, so codes follow the order of arrival."""
-
-    def __init__(self) -> None:
-        #: Sorted, with the code of each in `order`.
-        self.names: Array = np.zeros(0, np.int64)
-        self.order = np.zeros(0, np.uint32)
-        self._sums = np.zeros((0, LOG_LOSS + 1))
-
-    @property
-    def sums(self) -> Array:
-        """A row for each of `names`."""
-        return self._sums.take(self.order, 0)
-
-    def codes_of(self, other: GroupSums) -> Array:
-        """Our code for each code of `other`, all of whose groups we have."""
-        codes = np.empty_like(other.order)
-        codes[other.order] = self.order[
-            self.names.searchsorted(other.names.astype(self.names.dtype))
-        ]
-        return codes
-
-    def add(self, names: Array, sums: Array) -> Array:
-        """Returns the code of each of `names`, which are sorted and distinct."""
-        known = len(self.names)
-        check_same_kind(self.names[:1].tolist(), names[:1].tolist())
-        if names.dtype != self.names.dtype:
-            # NumPy would compare signed with unsigned integers as floats.
-            dtype = np.dtype(object) if known else names.dtype
-            self.names, names = self.names.astype(dtype), names.astype(dtype)
-        places = self.names.searchsorted(names)
-        new = self.names.take(places, mode="clip") != names if known else np.ones(len(names), bool)
-        if new.any():
-            self.names = np.insert(self.names, places[new], names[new])
-            self.order = np.insert(self.order, places[new], np.arange(known, len(self.names)))
-            places += new.cumsum() - new
-        if len(self.names) > len(self._sums):
-            self._sums = np.pad(self._sums, [(0, len(self.names) - known + known // 4), (0, 0)])
-        codes: Array = self.order[places]
-        self._sums[codes] = self._sums.take(codes, 0) + sums
-        return codes
 
 
 class Summary:
@@ -212,7 +64,7 @@ class Summary:
         if not self.rows:
             raise ValueError("there are no rows to evaluate")
         if self.weight is not None:
-            check_total_weight(np.array([self.weight]), self.weight)
+            check_summed_weight(self.weight)
 
     def request(self) -> Request:
         """What to take from the ranking, once all rows are in."""
@@ -295,12 +147,9 @@ class Summary:
         self.probabilities = self.probabilities and _are_probabilities(scores)
         if not self.probabilities or (weights is not None and not weights.any()):
             return None
-        (log_loss, _, losses), (brier, _, _) = (
-            _core.classified_sums(
-                truth, scores, "y_score", weights, (measure, epsilon(scores.dtype), 1.0), keep
-            )[0]
-            for measure, keep in (("log loss", keep_rows), ("brier", False))
-        )
+        scored = ScoredRows(truth, scores, "y_score", weights)
+        log_loss, _, losses = scored.sums("log loss", keep_rows=keep_rows)[0]
+        brier = scored.sums("brier", keep_rows=False)[0][0]
         self.losses += log_loss, brier
         rows = (
             BinaryScores(truth, scores, weights)

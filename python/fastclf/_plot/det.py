@@ -7,12 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from fastclf._curves import det_curve
+from fastclf._options import DEPRECATED, renamed_argument
 from fastclf._plot.canvas import CurveDisplay
 from fastclf._plot.inputs import (
-    DEPRECATED,
     binary_pos_label,
     curve_name,
-    renamed_argument,
     score_rows,
 )
 from fastclf._plot.normal import normal_quantile

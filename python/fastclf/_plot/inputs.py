@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf._classes import distinct_labels, positive_label
-from fastclf._errors import require, warn
-
-# The default of a deprecated parameter, as scikit-learn's signatures spell it.
-DEPRECATED = "deprecated"
+from fastclf._errors import require_sklearn
 
 
 class Scored(NamedTuple):
@@ -38,17 +34,7 @@ def curve_name(name: Any, estimator: Any = None) -> Any:
     return "Classifier" if estimator is None else type(estimator).__name__
 
 
-def renamed_argument(new_name: str, new: Any, old_name: str, old: Any) -> Any:
-    """The value of a parameter that is still accepted under its former name."""
-    if isinstance(old, str) and old == DEPRECATED:
-        return new
-    if new is not None:
-        raise ValueError(f"{old_name} is the former name of {new_name}; pass {new_name} alone")
-    warn(f"{old_name} is deprecated and leaves scikit-learn in 1.10; use {new_name}", FutureWarning)
-    return old
-
-
-def binary_classes(y_true: Any, name: str) -> np.ndarray:
+def plotted_classes(y_true: Any, name: str) -> np.ndarray:
     """The sorted labels of a column that may hold at most two."""
     classes = distinct_labels(y_true, name)
     if len(classes) > 2:
@@ -61,16 +47,12 @@ def binary_classes(y_true: Any, name: str) -> np.ndarray:
 
 def binary_pos_label(y_true: Any, pos_label: Any) -> Any:
     """The positive class of a binary `y_true`."""
-    return positive_label(binary_classes(y_true, "y_true"), pos_label)
-
-
-def _sklearn(module: str) -> ModuleType:
-    return require(f"sklearn.{module}", "bench")
+    return positive_label(plotted_classes(y_true, "y_true"), pos_label)
 
 
 def check_classifier(estimator: Any) -> None:
     """Refuse a regressor or any other estimator that does not predict classes."""
-    if not _sklearn("base").is_classifier(estimator):
+    if not require_sklearn("base").is_classifier(estimator):
         raise ValueError(f"estimator must be a classifier; {type(estimator).__name__} is not one")
 
 
@@ -78,7 +60,7 @@ def score_rows(
     estimator: Any, X: Any, response_method: str | Sequence[str], pos_label: Any
 ) -> Scored:
     """Score `X` for `pos_label`, by default the later of the estimator's two classes."""
-    _sklearn("utils.validation").check_is_fitted(estimator)
+    require_sklearn("utils.validation").check_is_fitted(estimator)
     check_classifier(estimator)
     classes = np.asarray(estimator.classes_).tolist()
     if len(classes) != 2:
@@ -111,7 +93,7 @@ def held_out_folds(
     cv_results: Mapping[str, Any], X: Any, y: Any, sample_weight: Any
 ) -> Iterator[Fold]:
     """Each fitted estimator from `cross_validate`, with the rows it was not trained on."""
-    _sklearn("utils")
+    require_sklearn("utils")
     # Despite its underscore, _safe_indexing is in scikit-learn's documented API.
     from sklearn.utils import _safe_indexing, check_consistent_length
 
@@ -121,7 +103,7 @@ def held_out_folds(
             "cross_validate(..., return_estimator=True, return_indices=True)"
         )
     check_consistent_length(X, y, sample_weight)
-    binary_classes(y, "y")
+    plotted_classes(y, "y")
     indices = cv_results["indices"]
     rows_split = len(indices["train"][0]) + len(indices["test"][0])
     if len(y) != rows_split:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastclf._curves import precision_recall_curve
 from fastclf._errors import warn
+from fastclf._options import DEPRECATED, renamed_argument
 from fastclf._plot.area import (
     AreaDisplay,
     Line,
@@ -19,7 +20,7 @@ from fastclf._plot.area import (
     summary,
 )
 from fastclf._plot.canvas import Style
-from fastclf._plot.inputs import DEPRECATED, curve_name, renamed_argument, score_rows
+from fastclf._plot.inputs import curve_name, score_rows
 from fastclf._ranking import average_precision_score
 
 
