@@ -339,7 +339,7 @@ def test_a_gap_among_numbered_groups_is_refused(tmp_path):
 
 def test_lists_and_records_are_refused(frame, tmp_path):
     frame[:4].to_json(tmp_path / "data.json")
-    with pytest.raises(ValueError, match=r"column 'y' .* one object per row"):
+    with pytest.raises(ValueError, match=r"column 'y' .* one flat object per row"):
         evaluate("y", "day", data=tmp_path / "data.json")
     path = parquet(tmp_path, y=[0, 1], p=[[0.8, 0.1, 0.1]] * 2)
     for arguments in ({"y_pred": "p"}, {"y_score": "p"}, {"y_pred": "y", "groups": "p"}):

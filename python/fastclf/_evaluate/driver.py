@@ -69,6 +69,8 @@ def run(
     rows = limit / _LIMIT_PER_VALUE / (width + len(arguments.given()))
     rows = rows if limit == math.inf else min(max(rows, _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)
     with ExitStack() as cleanup:
+        if isinstance(data, Files):
+            cleanup.callback(data.close)
         read = _reader(arguments, names, data, rows, limit)
         pieces: Iterable[Piece] = read()
         if width > 2 and plan.columns is None:

@@ -23,6 +23,10 @@ _INTEGERS = {
 _WIDE_NUMBERS = {"hugeint", "uhugeint", "bignum", "decimal"}
 _READABLE = {*_INTEGERS, "float", "double", "boolean", "varchar", "enum"}
 _NESTED = {"list", "array", "struct", "map", "union"}
+_NESTED_ADVICE = {
+    "json": '; write one flat object per row, as pandas does with orient="records"',
+    "parquet": "; scores for several classes need a column each",
+}
 #: As many as DuckDB sniffs types from.
 _SAMPLE_ROWS = 20_480
 _HEADER_ADVICE = "; if that is not the header, look for a title above it or an unclosed quote"
@@ -108,10 +112,9 @@ class Layout(NamedTuple):
             at = written.index(name)
             found = relation.types[at]
             if found.id in _NESTED:
-                advice = '; write one object per row, as with orient="records"' * (kind == "json")
                 raise ValueError(
                     f"column {name!r} of {path} holds lists or records, but must hold one number "
-                    f"or text per row{advice or '; give each class its own column of scores'}"
+                    f"or text per row{_NESTED_ADVICE[kind]}"
                 )
             roles = [argument for argument, column in names.columns().items() if column == name]
             field = Field(name, relation.columns[at], found.id, roles)

@@ -44,17 +44,22 @@ def file_format(path: str) -> tuple[str, str]:
     return kind, compression or "none"
 
 
-def connect(limit: float = _BYTES_PER_THREAD) -> Any:
+def connect() -> Any:
     connection = require("duckdb", "files").connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": "",
-            "threads": max(1, min(_core.threads(), int(limit / _BYTES_PER_THREAD))),
+            "threads": 1,
         }
     )
     connection.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
     return connection
+
+
+def allow_threads(connection: Any, limit: float) -> None:
+    threads = max(1, min(_core.threads(), int(limit / _BYTES_PER_THREAD)))
+    connection.execute(f"SET threads = {threads}")
 
 
 @contextmanager

@@ -12,7 +12,14 @@ from fastclf import _core
 from fastclf._evaluate import spelling
 from fastclf._evaluate.batches import Arguments, Piece, joined_pieces
 from fastclf._evaluate.file_columns import Field, Layout
-from fastclf._evaluate.file_formats import check_complete, connect, file_format, open_file, reading
+from fastclf._evaluate.file_formats import (
+    allow_threads,
+    check_complete,
+    connect,
+    file_format,
+    open_file,
+    reading,
+)
 from fastclf._evaluate.summary import Summary
 
 
@@ -31,12 +38,20 @@ class Files:
         self._have_types = [file_format(path)[0] == "parquet" for path in self._paths]
 
     @cached_property
+    def _connection(self) -> Any:
+        # One for all steps, since opening another takes as long as reading a small file.
+        return connect()
+
+    def close(self) -> None:
+        if "_connection" in vars(self):
+            self._connection.close()
+
+    @cached_property
     def _layouts(self) -> list[Layout]:
         layouts = []
-        with connect() as connection:
-            for path in self._paths:
-                with reading(path):
-                    layouts.append(Layout.of(connection, path, self._names))
+        for path in self._paths:
+            with reading(path):
+                layouts.append(Layout.of(self._connection, path, self._names))
         return layouts
 
     def _label_fields(self) -> list[tuple[Layout, Field]]:
@@ -45,42 +60,38 @@ class Files:
     @cached_property
     def holds_text_labels(self) -> bool:
         columns = [(layout, field) for layout, field in self._label_fields() if field.is_text]
-        if not columns:
-            return False
         seen: set[str] = set()
-        with connect() as connection:
-            for layout, field in columns:
-                with reading(layout.path):
-                    sample = layout.sample(connection, field)
-                if spelling.has_words(sample):
-                    return True
-                seen |= sample
+        for layout, field in columns:
+            with reading(layout.path):
+                sample = layout.sample(self._connection, field)
+            if spelling.has_words(sample):
+                return True
+            seen |= sample
         # Now, since a column that is text only for its gaps would fail in more puzzling ways.
         self._check_cells(seen, columns)
         return bool(seen)
 
     def pieces(self, rows: float, limit: float) -> Iterator[Piece]:
         text_labels = not all(self._have_types) and self.holds_text_labels
-        with connect(limit) as connection:
-            for layout in self._layouts:
-                with reading(layout.path):
-                    check_complete(layout.path)
-                    relation = layout.relation(connection, text_labels=text_labels)
-                    places = {field.name: place for place, field in enumerate(layout.fields)}
-                    first_row = 0
-                    for piece in joined_pieces(_core.ArrowBatches(relation), places, rows):
-                        yield piece._replace(origin=(layout.path, first_row))
-                        first_row += piece.rows
+        allow_threads(self._connection, limit)
+        for layout in self._layouts:
+            with reading(layout.path):
+                check_complete(layout.path)
+                relation = layout.relation(self._connection, text_labels=text_labels)
+                places = {field.name: place for place, field in enumerate(layout.fields)}
+                first_row = 0
+                for piece in joined_pieces(_core.ArrowBatches(relation), places, rows):
+                    yield piece._replace(origin=(layout.path, first_row))
+                    first_row += piece.rows
 
     def rows(self) -> int | None:
         """The number of rows, if it is known without reading them."""
         if not all(self._have_types):
             return None
         total = 0
-        with connect() as connection:
-            for path in self._paths:
-                with reading(path):
-                    total += len(open_file(connection, path))
+        for path in self._paths:
+            with reading(path):
+                total += len(open_file(self._connection, path))
         return total
 
     def settle(self, summary: Summary) -> None:
@@ -109,8 +120,8 @@ class Files:
             suspects = {"csv": gaps, "json": gaps | nested}.get(layout.kind)
             if not suspects:
                 continue
-            with connect() as connection, reading(layout.path):
-                found = layout.find(connection, field, suspects)
+            with reading(layout.path):
+                found = layout.find(self._connection, field, suspects)
             if found:
                 row, text = found
                 cause = (
