@@ -11,10 +11,14 @@ from decimal import Decimal
 from fastclf._tallies import Cells
 
 #: How programs write a missing value. Among words, the second kind may be a class: NA is Namibia.
-_NEVER_LABELS = {"NaN", "#N/A", "<NA>", r"\N"}
-_GAPS = {*_NEVER_LABELS, "NA", "N/A", "n/a", "nan", "NULL", "null", "None"}
+_NEVER_LABELS = {"NaN", "<NA>", r"\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
+_GAPS = {
+    *_NEVER_LABELS,
+    *("NA", "N/A", "n/a", "nan", "NULL", "null", "None", "?", "-", "."),
+    *(sign + word for sign in ("", "-") for word in ("inf", "Inf", "Infinity")),
+}
 _BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _PLAIN_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
 
 
