@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -23,9 +21,6 @@ from fastclf._inputs import (
 )
 from fastclf._lazy import is_dask
 from fastclf._types import Column, Data
-
-_ARGUMENT = re.compile(r"(y_true|y_pred|y_score(\[\d+\])?|sample_weight|groups)(?= )")
-_ROW = re.compile(r"(?<= row )\d+(?=;| does not)")
 
 #: Some rows of the wanted columns, by name.
 Table = Mapping[Any, Data]
@@ -120,44 +115,21 @@ class Piece(NamedTuple):
         return arguments.checked()
 
 
-def relocate(
-    error: Exception, names: Arguments | None, first_row: int, origin: tuple[str, int] | None = None
-) -> None:
-    """Reword an error about a batch, so that it names the column and the row within the data."""
-
-    def title(match: re.Match[str]) -> str:
-        name = {} if names is None else names.columns()
-        return f"column {name[match[0]]!r}" if match[0] in name else match[0]
-
-    def row(match: re.Match[str]) -> str:
-        place = str(first_row + int(match[0]))
-        if origin is None:
-            return place
-        path, start = origin
-        return place + (
-            " of " + path if start == first_row else f" (row {start + int(match[0])} of {path})"
-        )
-
-    message = _ROW.sub(row, str(error), count=1)
-    error.args = (_ARGUMENT.sub(title, message, count=1) if _ARGUMENT.match(message) else message,)
-
-
-@contextmanager
-def located(
-    names: Arguments | None, first_row: int = 0, origin: tuple[str, int] | None = None
-) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        relocate(error, names, first_row, origin)
-        raise
-
-
 def width_of(scores: Data) -> int:
     """The columns of an array or frame. A lazy frame would have to be read to give its shape."""
     if hasattr(scores, "columns"):
         return len(scores.columns)
     return int(scores.shape[1]) if len(getattr(scores, "shape", ())) == 2 else 1
+
+
+def titles_of(values: Data) -> list[Any]:
+    """The names of the columns, if `values` is a frame or an Arrow stream of record batches."""
+    # Asked of the type, since pandas gives a column or a row of that name as an attribute.
+    if hasattr(type(values), "column_names"):
+        return list(values.column_names)
+    if is_a(values, "pyarrow", "RecordBatchReader"):
+        return list(values.schema.names)
+    return [] if is_a(values, "pandas", "Series") else list(getattr(values, "columns", ()))
 
 
 def rows_of(values: Data, start: int, stop: int) -> Data:
@@ -215,12 +187,13 @@ def is_frame(data: Data) -> bool:
     )
 
 
+def frame_columns(frame: Data, names: Arguments) -> Table:
+    present = list(frame) if isinstance(frame, Mapping) else titles_of(frame)
+    return {name: frame[name] for name in names.wanted(present)}
+
+
 def frame_pieces(frame: Data, names: Arguments, rows: float) -> Iterator[Piece]:
-    if is_a(frame, "pyarrow", "Table", "RecordBatch"):
-        present = frame.column_names
-    else:
-        present = frame if isinstance(frame, Mapping) else frame.columns
-    columns = {name: frame[name] for name in names.wanted(list(present))}
+    columns = frame_columns(frame, names)
     sizes = {name: len(column) for name, column in columns.items()}
     if len(set(sizes.values())) > 1:
         raise ValueError(f"the columns of data must have one length, but have {sizes}")

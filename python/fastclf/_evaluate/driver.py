@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -16,14 +16,16 @@ from fastclf._accumulator import united
 from fastclf._classes import ALL, describe
 from fastclf._errors import invalid_parameter
 from fastclf._evaluate import batches
-from fastclf._evaluate.batches import Arguments, Piece, located, with_shape
+from fastclf._evaluate.batches import Arguments, Piece, with_shape
 from fastclf._evaluate.files import Files
+from fastclf._evaluate.locations import located
 from fastclf._evaluate.memory import DEFAULT_LIMIT, bytes_in
 from fastclf._evaluate.metrics import report_of
+from fastclf._evaluate.plan import Plan
 from fastclf._evaluate.report import Report
 from fastclf._evaluate.spill import Ranker
-from fastclf._evaluate.summary import Plan, Summary
-from fastclf._inputs import as_labels
+from fastclf._evaluate.summary import Summary
+from fastclf._inputs import as_labels, as_scores
 from fastclf._lazy import is_dask, is_dask_frame
 from fastclf._types import Data, Label
 
@@ -49,58 +51,77 @@ def run(
     if names is None and isinstance(arguments.y_true, str):
         raise ValueError(f"y_true={arguments.y_true!r} looks like a column name; pass data as well")
     if names is None:
+        titles = batches.titles_of(arguments.y_score)
         arguments = arguments.without_streams()
         if arguments.y_score is not None:
             arguments = arguments._replace(y_score=with_shape(arguments.y_score, "y_score"))
+        width = 0 if arguments.y_score is None else batches.width_of(arguments.y_score)
+    else:
+        width, titles = _named_scores(names, data, plan)
+    plan = plan._replace(width=width)
     if is_dask(data) or any(map(is_dask, arguments)):
-        return _on_cluster(arguments, names, plan, data)
+        return _on_cluster(arguments, names, plan, data, titles)
+    if names is not None and _is_path(data):
+        data = Files(data, names)
     in_memory = names is None or batches.is_frame(data)
     if not in_memory and memory_limit is None:
         limit = DEFAULT_LIMIT
-    width = _width(names, arguments.y_score)
     rows = limit / _LIMIT_PER_VALUE / (width + len(arguments.given()))
     rows = rows if limit == math.inf else min(max(rows, _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)
     with ExitStack() as cleanup:
+        if isinstance(data, Files):
+            cleanup.callback(data.close)
         read = _reader(arguments, names, data, rows, limit)
         pieces: Iterable[Piece] = read()
         if width > 2 and plan.columns is None:
-            if in_memory or _is_path(data):
+            if in_memory or isinstance(data, Files):
                 classes = _classes(read(), names, width)
             else:
                 classes, pieces = _classes_of_stream(iter(pieces), names, width, limit)
-            plan = _with_columns(plan, classes, names, width)
+            plan = _with_columns(plan, classes, titles)
         summary, ranker = Summary(plan), Ranker(limit, cleanup)
         for piece in pieces:
             if piece.rows:
                 with located(names, summary.rows, piece.origin):
                     ranker.add(summary.add(piece.batch(names)))
                 progress("reading", piece.rows)
+        if isinstance(data, Files):
+            data.settle(summary)
         request = summary.request()
         ranked = ranker.finish(request, lambda share: progress("ranking", share * summary.rows))
-    return report_of(summary, ranked, text_groups=_is_path(data) and Files(data).are_text)
+    return report_of(summary, ranked)
 
 
-def _on_cluster(arguments: Arguments, names: Arguments | None, plan: Plan, data: Data) -> Report:
+def _on_cluster(
+    arguments: Arguments, names: Arguments | None, plan: Plan, data: Data, titles: list[Any]
+) -> Report:
     from fastclf._evaluate.cluster import summarize
     from fastclf._evaluate.partitions import Partitions
 
     if names is not None and not is_dask_frame(data):
         raise invalid_parameter("data", "a frame with named columns", data)
     partitions = Partitions.of(arguments) if names is None else Partitions.of_frame(data, names)
-    width = _width(names, arguments.y_score)
-    if width > 2 and plan.columns is None:
-        plan = _with_columns(plan, partitions.classes(), names, width)
-    return report_of(
-        *summarize(partitions, plan, scored=bool(width), grouped=arguments.groups is not None)
-    )
+    if plan.width > 2 and plan.columns is None:
+        plan = _with_columns(plan, partitions.classes(), titles)
+    return report_of(*summarize(partitions, plan, grouped=arguments.groups is not None))
 
 
-def _width(names: Arguments | None, scores: Data) -> int:
-    if scores is None:
-        return 0
-    if names is not None:
-        return len(names.y_score) if isinstance(names.y_score, list) else 1
-    return batches.width_of(scores)
+def _named_scores(names: Arguments, data: Data, plan: Plan) -> tuple[int, list[Any]]:
+    """The scores in a row, and any titles of theirs. One column of a frame may hold a matrix."""
+    if names.y_score is None:
+        return 0, []
+    if isinstance(names.y_score, list):
+        return len(names.y_score), names.y_score
+    if not batches.is_frame(data):
+        # Files and streams hold no matrices, and a Dask frame would have to be computed to tell.
+        return len(plan.columns) if plan.columns and is_dask(data) else 1, []
+    scores = batches.frame_columns(data, names)[names.y_score]
+    top = scores
+    # Decoding the whole column could exceed the limit, but not every container can be sliced.
+    with suppress(TypeError):
+        top = batches.rows_of(scores, 0, 1)
+    with located(names):
+        return batches.width_of(as_scores(top, "y_score")), batches.titles_of(scores)
 
 
 def _is_path(data: Data) -> bool:
@@ -115,8 +136,8 @@ def _reader(
         return partial(batches.array_pieces, arguments, rows)
     if batches.is_frame(data):
         return partial(batches.frame_pieces, data, names, rows)
-    if _is_path(data):
-        return partial(Files(data).pieces, names, rows, limit)
+    if isinstance(data, Files):
+        return partial(data.pieces, rows, limit)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         return partial(batches.stream_pieces, data, names, rows)
     raise invalid_parameter("data", "a data frame, an Arrow stream, or a path or glob", data)
@@ -158,20 +179,19 @@ def _classes_of_stream(
     return classes, chain((seen.pop(0) for _ in range(len(seen))), pieces)
 
 
-def _with_columns(plan: Plan, classes: list[Label], names: Arguments | None, width: int) -> Plan:
-    if len(classes) != width:
+def _with_columns(plan: Plan, classes: list[Label], titles: list[Any]) -> Plan:
+    if len(classes) != plan.width:
         raise ValueError(
-            f"the true labels have the classes {describe(classes)}, but there are {width} columns "
-            "of scores; labels can list the class of each column"
+            f"the true labels have the classes {describe(classes)}, but there are {plan.width} "
+            "columns of scores; labels can list the class of each column"
         )
-    titles = [] if names is None else list(map(str, names.y_score))
     named = [
         [
             label
             for label in classes
             if re.search(rf"(^|[\W_]|(?<=[a-z])(?=\d)){re.escape(str(label))}\W?$", title, re.I)
         ]
-        for title in titles
+        for title in map(str, titles)
     ]
     if all(named) and any(label not in found for label, found in zip(classes, named, strict=False)):
         raise ValueError(
