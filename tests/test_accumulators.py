@@ -303,6 +303,12 @@ def test_counts_at_a_threshold_have_only_the_classes_that_occur(y, threshold):
     assert best.counts.f1_score(average="macro") == best.value == 1
 
 
+def test_a_multilabel_batch_may_be_all_yes():
+    y, p = [[0, 255], [255, 255]], [[0, 255], [0, 255]]
+    counts = LabelCounts(y[:1], p[:1], multilabel=True).update(y[1:], p[1:])
+    assert counts.f1_score(average="micro") == fastclf.f1_score(y, p, average="micro") == 0.8
+
+
 def test_d2_of_one_row_is_undefined():
     with pytest.warns(fastclf.UndefinedMetricWarning):
         assert np.isnan(ScoreCounts([1], [0.7]).d2_brier_score())

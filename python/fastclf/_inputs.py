@@ -155,6 +155,7 @@ def _as_zero_and_one(matrix: Any) -> Any:
         values.add(0)
     if values and values <= {-1, 1}:
         return matrix == 1
-    if len(values) == 2 and min(values) == 0:
+    marks = list(values - {0})
+    if len(marks) == 1 and not isinstance(marks[0], str) and marks[0] > 0:
         return matrix != 0
     return matrix
