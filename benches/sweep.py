@@ -104,6 +104,11 @@ def derived_cases(rng, n, w) -> Iterator[Case]:
         yield f"groups/{name}-auc", partial(by_group, fc.roc_auc_score, y, s)
         yield f"groups/{name}-f1", partial(by_group, fc.f1_score, y, p)
         yield f"groups/{name}-log-loss", partial(by_group, fc.log_loss, y, s)
+    ids = rng.integers(0, n // 10, n)
+    scattered, text = rng.integers(0, 2**62, n // 10)[ids], np.arange(n // 10).astype("U9")[ids]
+    yield "groups/many-scattered-f1", partial(fc.by_group, fc.f1_score, y, p, groups=scattered)
+    yield "groups/many-text-f1", partial(fc.by_group, fc.f1_score, y, p, groups=text)
+    yield "f1/many-scattered", partial(fc.f1_score, scattered, scattered[::-1], average="macro")
 
 
 def matrix_cases(rng, n) -> Iterator[Case]:

@@ -1,6 +1,7 @@
 //! Allocation that fails with an error instead of aborting, for anything sized by the input.
 
 use bytemuck::Zeroable;
+use compact_str::CompactString;
 
 use crate::error::{Error, Fault, Result};
 
@@ -61,11 +62,8 @@ pub fn cleared<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]>
     scratch(buffer, len)
 }
 
-pub fn string(text: &str) -> std::result::Result<String, Fault> {
-    let mut copy = String::new();
-    copy.try_reserve_exact(text.len()).map_err(|_| Fault::NoRoom)?;
-    copy.push_str(text);
-    Ok(copy)
+pub fn string(text: &str) -> std::result::Result<CompactString, Fault> {
+    CompactString::try_new(text).map_err(|_| Fault::NoRoom)
 }
 
 /// Makes room for one more entry.

@@ -227,3 +227,41 @@ def test_many_scattered_ids(dtype):
     names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     assert found.groups.tolist() == names.tolist()
     assert_array_equal(found.values, np.bincount(codes, true == predicted) / sizes)
+
+
+def many_groups(kind, rng, rows):
+    ids = rng.integers(rows // 2, size=rows)
+    return {
+        "dense": ids - 1000,
+        "gaps": (ids * 13).astype(np.int32),
+        "top of int64": 2**63 - 2 - ids,
+        "bottom of int64": -(2**63) + ids,
+        "beyond int64": ids.astype(np.uint64) + np.uint64(2**63 - 99),
+        "one outlier": np.r_[ids[1:], 2**40],
+        "skewed": rng.zipf(1.1, rows),
+        "text": ids.astype("U"),
+        "text with one start": np.char.add("sixteen bytes é ", ids.astype("U")),
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("dense", "gaps", "top of int64", "bottom of int64", "beyond int64", "one outlier"),
+        *("skewed", "text", "text with one start"),
+    ],
+)
+def test_many_groups_are_sorted_and_summed(kind, set_threads):
+    rng, rows = np.random.default_rng(8), 170_001
+    groups, (y, p) = many_groups(kind, rng, rows), rng.integers(2, size=(2, rows))
+    names, codes = np.unique(groups, return_inverse=True)
+    weights, results = rng.random(rows), []
+    for threads in (1, 3):
+        set_threads(threads)
+        found = fastclf.by_group(fastclf.recall_score, y, p, groups=groups, sample_weight=weights)
+        assert found.groups.tolist() == names.tolist()
+        results.append(found.values)
+    with np.errstate(invalid="ignore"):
+        expected = np.bincount(codes, weights * y * p) / np.bincount(codes, weights * y)
+    np.testing.assert_array_equal(*results)
+    np.testing.assert_allclose(results[0], expected, rtol=1e-13)

@@ -66,12 +66,6 @@ def near_one(size: Value) -> Value:
 
 def sum_by(index: Array, values: Array, length: int) -> Array:
     """The sums of the values that share an index."""
-    if values.ndim == 1:
-        sums = np.zeros(length, values.dtype)
-        np.add.at(sums, index, values)
-        return sums
-    # With the stack innermost, each step is one long vector operation.
-    sums = np.zeros((length, len(values)), values.dtype)
-    for position, row in zip(index.tolist(), values.T, strict=True):
-        sums[position] += row
-    return sums.T
+    sums = np.zeros(length, values.dtype)
+    np.add.at(sums, index, values)
+    return sums

@@ -280,9 +280,9 @@ def compare(
 
 
 def _paired_delong(models: list[BinaryScores], level: float) -> Comparison:
-    gaps, second = (_core.placements(rows.truth, rows.scores, True) for rows in models)
-    gaps -= second
-    difference, error = _sampling.paired_delong(gaps, _core.checked_rows(*models[0][:3]))
+    first, second = models
+    sums = _core.placement_gaps(first.truth, first.scores, second.scores)
+    difference, error = _sampling.paired_delong(*sums)
     if math.isnan(difference):
         warn_undefined(ONE_CLASS)
     low, high = _normal_ends(difference, error, level, -1)

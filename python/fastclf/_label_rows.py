@@ -1,4 +1,4 @@
-"""Counts taken from the rows of `y_true` and `y_pred`, whole or as a stack."""
+"""Counts taken from the rows of `y_true` and `y_pred`."""
 
 from __future__ import annotations
 
@@ -19,30 +19,11 @@ from fastclf._inputs import (
     check_total_weight,
     with_indicators,
 )
-from fastclf._lazy import is_dask, on_dask
-from fastclf._stacks import Stack, Stacked
 from fastclf._tallies import Cells, Outcomes, Totals
-from fastclf._types import Array, Column, Data, Label, Value
+from fastclf._types import Array, Data, Label
 
 _Result = TypeVar("_Result")
-_NAMES = ("y_true", "y_pred")
-
-
-def count_source(
-    y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = _NAMES
-) -> CountMetrics:
-    """Whatever gives the counts for a count metric's arguments."""
-    if type(y_true) is np.ndarray:
-        return LabelRows(y_true, y_pred, sample_weight, names)
-    if isinstance(y_true, CountMetrics):
-        return y_true
-    if type(y_true) is Stacked:
-        rows = LabelRows(y_true.values, y_pred, sample_weight, names)
-        return StackedRows(rows, y_true.checked(rows.true))
-    if is_dask(y_true):
-        counts: CountMetrics = on_dask().label_counts(y_true, y_pred, sample_weight)
-        return counts
-    return LabelRows(y_true, y_pred, sample_weight, names)
+NAMES = ("y_true", "y_pred")
 
 
 class LabelRows(CountMetrics):
@@ -51,7 +32,7 @@ class LabelRows(CountMetrics):
     __slots__ = ("given", "multilabel", "names", "predicted", "true", "weights")
 
     def __init__(
-        self, y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = _NAMES
+        self, y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = NAMES
     ) -> None:
         self.true = true = as_target(y_true, names[0])
         self.predicted = predicted = as_target(y_pred, names[1])
@@ -169,10 +150,10 @@ class LabelRows(CountMetrics):
             parts = ((m.indptr[1:], m.indices, m.data) for m in (true, predicted))
             return kernel(*parts, true.shape[1], *more)
 
-        return with_indicators(run, *_alike(self.true, self.predicted))
+        return with_indicators(run, *alike(self.true, self.predicted))
 
 
-def _alike(*matrices: Any) -> list[Any]:
+def alike(*matrices: Any) -> list[Any]:
     """Both dense, or both in compressed rows with each entry stored once."""
     sparse = next(filter(is_sparse, matrices), None)
     if sparse is None:
@@ -196,82 +177,3 @@ def _sparse_friendly(matrix: Array) -> Array:
     return array.astype(
         np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("="), copy=False
     )
-
-
-class StackedRows(CountMetrics):
-    """The same counts, for each entry of a stack."""
-
-    _stacked = _undefined_is_nan = True
-
-    def __init__(self, rows: LabelRows, stack: Stack) -> None:
-        self.rows, self.stack, self.multilabel = rows, stack, rows.multilabel
-
-    def _totals(self) -> Totals:
-        if self.multilabel:
-            return self._label_totals()
-        classes, true, predicted = self.rows.codes()
-        size, sums = len(classes), self.stack.sums
-        offset = (true == predicted) * np.uint32(size)
-        by_truth = sums(true + offset, 2 * size, self.rows.weights).T
-        alarms = sums(predicted + offset, 2 * size, self.rows.weights).T[:size]
-        return Totals(classes, np.array([by_truth[size:], by_truth[:size], alarms]).swapaxes(1, 2))
-
-    def _occurring(self, totals: Totals) -> Array:
-        rows = self.rows
-        if rows.weights is not None and not as_array(rows.weights, "sample_weight").all():
-            totals = StackedRows(LabelRows(rows.true, rows.predicted, None), self.stack)._totals()
-        return super()._occurring(totals)
-
-    def _right_and_wrong(self) -> tuple[Value, Value]:
-        wrong, right = self.stack.sums(self.rows.right_rows(), 2, self.rows.weights).T
-        return right, wrong
-
-    def _label_totals(self) -> Totals:
-        classes = self.rows._totals().classes
-        true, predicted = (
-            (m > 0).astype(np.int8) for m in _alike(self.rows.true, self.rows.predicted)
-        )
-        # 0 for a hit, 1 for a miss, 2 for a false alarm.
-        marks = 2 * true + predicted
-        owners, columns = marks.nonzero()
-        kinds = (
-            3 - np.asarray(marks[owners, columns], np.intp).reshape(-1) if len(owners) else owners
-        )
-        weights: Column | None = self.rows.weights
-        own_weights = None if weights is None else as_array(weights, "sample_weight")[owners]
-        sums = self.stack.sums(
-            kinds * len(classes) + columns, 3 * len(classes), own_weights, owners
-        )
-        counts = sums.reshape(-1, 3, len(classes)).swapaxes(0, 1)
-        neither = self.stack.total(None, weights)[:, None] - counts.sum(0)
-        return Totals(classes, np.array([*counts, neither]))
-
-    def _distinct_sums(self, keys: Array) -> tuple[Array, Array]:
-        distinct, codes = _core.factorize(keys, "y_true")
-        return np.asarray(distinct), self.stack.sums(codes, len(distinct), self.rows.weights)
-
-    def _cells(self) -> Cells:
-        classes, true, predicted = self.rows.codes()
-        pairs, counts = self._distinct_sums(true.astype(np.int64) * len(classes) + predicted)
-        return Cells(classes, *np.divmod(pairs, len(classes)), counts)
-
-    def _outcomes(self, columns: Array | None) -> Outcomes:
-        counts = self.rows.row_counts(columns)
-        shape = counts.max(1) + 1
-        outcomes, weights = self._distinct_sums(np.ravel_multi_index(tuple(counts), shape))
-        return Outcomes(np.array(np.unravel_index(outcomes, shape)), weights)
-
-
-class StackedCells(CountMetrics):
-    """Cells that are already a stack, such as one per threshold."""
-
-    multilabel, _stacked = False, True
-
-    def __init__(self, cells: Cells, *, undefined_is_nan: bool) -> None:
-        self.cells, self._undefined_is_nan = cells, undefined_is_nan
-
-    def _cells(self) -> Cells:
-        return self.cells
-
-    def _totals(self) -> Totals:
-        return self.cells.totals()

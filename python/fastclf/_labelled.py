@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastclf._label_rows import LabelRows, count_source
+from fastclf._label_rows import LabelRows
+from fastclf._label_stacks import count_source
 from fastclf._options import check_flag
 from fastclf._parameters import documented
 from fastclf._types import Array, Data, Label, Value

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from fastclf import _core
 from fastclf._arithmetic import divide
 from fastclf._stacks import Areas
-from fastclf._types import Array
 
 
 def critical_value(level: float) -> float:
@@ -37,35 +36,31 @@ def wilson(successes: float, trials: float, level: float) -> tuple[float, float,
     return low, high, math.sqrt(successes * failures / trials) / trials
 
 
-def delong_error(areas: Areas) -> float:
-    """The standard error of an AUC, from the exact integer sums of its placements."""
-    positives, negatives = areas.positives, areas.negatives
-    if min(positives, negatives) < 2:
+def _placement_error(negatives: Sequence[int], positives: Sequence[int]) -> float:
+    """From each class's rows, and the exact sums of their placements and of the squares."""
+    if min(negatives[0], positives[0]) < 2:
         return math.nan
 
-    def variance_of_mean(size: int, others: int, total: int, squares: int) -> float:
+    def variance_of_mean(others: int, size: int, total: int, squares: int) -> float:
         return (size * squares - total * total) / (size * size * (size - 1) * 4 * others * others)
 
     return math.sqrt(
-        variance_of_mean(positives, negatives, areas.wrong, areas.positive_squares)
-        + variance_of_mean(negatives, positives, areas.right, areas.negative_squares)
+        variance_of_mean(negatives[0], *positives) + variance_of_mean(positives[0], *negatives)
     )
 
 
-def paired_delong(gaps: Array, positive: Array) -> tuple[float, float]:
-    """A difference of AUCs and its standard error, from each row's difference in placement."""
+def delong_error(areas: Areas) -> float:
+    """The standard error of an AUC."""
+    return _placement_error(
+        (areas.negatives, areas.right, areas.negative_squares),
+        (areas.positives, areas.wrong, areas.positive_squares),
+    )
 
-    def by_class(values: Array | None) -> Array:
-        return _core.group_sums(positive, (0, 2), None, 1, values)[:, 0]
 
-    sizes, sums = by_class(None), by_class(gaps)
-    difference = float(divide(sums[0], 2 * sizes[0] * sizes[1]))
-    if sizes.min() < 2:
-        return difference, math.nan
-    deviations = (sums / sizes).take(positive)
-    deviations -= gaps
-    variances = by_class(np.square(deviations, out=deviations)) / (sizes - 1)
-    return difference, math.sqrt((variances / sizes / (2 * sizes[::-1]) ** 2).sum())
+def paired_delong(negatives: Sequence[int], positives: Sequence[int]) -> tuple[float, float]:
+    """A difference of AUCs and its standard error, from sums of the gaps between placements."""
+    difference = divide(negatives[1], 2 * negatives[0] * positives[0])
+    return difference, _placement_error(negatives, positives)
 
 
 def mcnemar_p(only_first: int, only_second: int) -> float:

@@ -37,8 +37,8 @@ from fastclf._rows import Rows
 from fastclf._score_batches import Scores, WholeRows, batch_of
 from fastclf._score_store import Store
 from fastclf._stacks import Areas, Wanted
-from fastclf._tallies import Cells
-from fastclf._thresholds import at_thresholds, best_cut, binary_cells
+from fastclf._tallies import Cells, binary_cells
+from fastclf._thresholds import at_thresholds, best_cut
 from fastclf._types import Array, Data, Label, Value
 
 #: From the classes and a method's `pos_label` to the positive class.

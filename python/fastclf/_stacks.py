@@ -19,7 +19,7 @@ from fastclf._errors import invalid_parameter
 from fastclf._inputs import check_same_rows, spread
 from fastclf._types import Array, Column, Data, Truth, Value
 
-#: Sums held at once. Wider stacks are computed in parts.
+#: Sums held at once, for every 2**23 rows. Wider stacks are computed in parts.
 _MOST_SUMS = 1 << 23
 _SUMMARY_ENDINGS = ("_score", "_loss", "_error")
 _OTHER_SUMMARIES = ("matthews_corrcoef", "class_likelihood_ratios")
@@ -62,8 +62,9 @@ class Stack:
         self, cells: Array | None, width: int, weights: Column | None, owners: Array | None = None
     ) -> Array:
         """The weight in each of `width` cells, per entry."""
-        if width > 1 and (self.stop - self.start) * width > max(_MOST_SUMS, width):
-            raise _TooWideError(max(1, _MOST_SUMS // width))
+        most = max(_MOST_SUMS * max(1, len(self.rows) >> 23), width)
+        if width > 1 and (self.stop - self.start) * width > most:
+            raise _TooWideError(most // width)
         # With the stack innermost, formulas over few cells are still long vector operations.
         return np.asfortranarray(self._sums(cells, width, weights, owners))
 
@@ -166,6 +167,15 @@ class Groups(Stack):
     def __init__(self, codes: Array, count: int) -> None:
         super().__init__(codes, count, "groups")
         self.count = count
+        self._sizes: Array | None = None
+
+    def total(self, values: Array | None, weights: Column | None) -> Array:
+        if values is not None or weights is not None or self.stop - self.start < self.count:
+            return super().total(values, weights)
+        # A mean and the support both need these.
+        if self._sizes is None:
+            self._sizes = super().total(None, None)
+        return self._sizes
 
     def _sums(
         self, cells: Array | None, width: int, weights: Column | None, owners: Array | None
@@ -243,7 +253,7 @@ class Replicates(Stack):
             owners = np.repeat(np.arange(len(scores)), scores.shape[1])
         positive = _core.checked_rows(truth, scores, weights)
         # Rows with one placement among the positives are interchangeable in every replicate.
-        placements = _core.placements(truth, scores, False)
+        placements = _core.placements(truth, scores)
         size = int(placements.max()) + 1
         opens_level = np.zeros(size, bool)
         opens_level[placements] = True

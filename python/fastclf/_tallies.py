@@ -37,10 +37,22 @@ class Cells(NamedTuple):
     counts: Array
 
     def totals(self) -> Totals:
-        hit, size = self.true == self.predicted, len(self.classes)
-        picks = [(self.true, hit), (self.true, ~hit), (self.predicted, ~hit)]
-        sums = [sum_by(index[kept], self.counts[..., kept], size).T for index, kept in picks]
-        return Totals(self.classes, np.moveaxis(np.array(sums), 1, -1))
+        size, hit = len(self.classes), self.true == self.predicted
+        if self.counts.ndim == 1:
+            picks = [(self.true, hit), (self.true, ~hit), (self.predicted, ~hit)]
+            sums = [sum_by(index[kept], self.counts[kept], size) for index, kept in picks]
+            return Totals(self.classes, np.array(sums))
+        # With the stack innermost, each step is one long vector operation.
+        hits, misses, alarms = stacks = np.zeros((3, size, len(self.counts)), self.counts.dtype)
+        for true, predicted, counts in zip(
+            self.true.tolist(), self.predicted.tolist(), self.counts.T, strict=True
+        ):
+            if true == predicted:
+                hits[true] += counts
+            else:
+                misses[true] += counts
+                alarms[predicted] += counts
+        return Totals(self.classes, stacks.swapaxes(1, 2))
 
     def keep(self, kept: Array) -> Cells:
         return Cells(self.classes, self.true[kept], self.predicted[kept], self.counts[..., kept])
@@ -63,6 +75,11 @@ class Cells(NamedTuple):
         matrix = np.zeros((size, size), self.counts.dtype)
         matrix[self.true, self.predicted] = self.counts
         return matrix
+
+
+def binary_cells(counts: Array) -> Cells:
+    """tn, fp, fn and tp, along the last axis, as the cells of classes 0 and 1."""
+    return Cells([0, 1], np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), counts)
 
 
 class Outcomes(NamedTuple):

@@ -14,11 +14,11 @@ from fastclf._binary import BinaryScores
 from fastclf._containers import as_array
 from fastclf._errors import invalid_parameter
 from fastclf._inputs import as_labels, as_scores, as_weights, vector
-from fastclf._label_rows import StackedCells
+from fastclf._label_stacks import StackedCells
 from fastclf._options import check_real
 from fastclf._parameters import documented
 from fastclf._stacks import Metric
-from fastclf._tallies import Cells
+from fastclf._tallies import binary_cells
 from fastclf._types import Array, Column, Data
 
 #: The count metrics that give one number, and whether more is better.
@@ -30,11 +30,6 @@ COUNT_METRICS = {
 }
 #: Thresholds per step: the formula's temporaries then stay in cache.
 _AT_ONCE = 1 << 13
-
-
-def binary_cells(counts: Array) -> Cells:
-    """tn, fp, fn and tp, along the last axis, as the cells of classes 0 and 1."""
-    return Cells([0, 1], np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), counts)
 
 
 def _stacks(fp: Array, tp: Array, *, undefined_is_nan: bool) -> Iterator[StackedCells]:
@@ -95,8 +90,12 @@ def at_thresholds(
         rows = BinaryScores((labels, [0, 1], 1, False), scores, weights)
         fp, tp, thresholds, positives, negatives = rows.curve("counts")
         if positives and negatives:
-            parts = [metric(stack, None) for stack in _stacks(fp, tp, undefined_is_nan=False)]
-            values = np.concatenate([np.stack(part, 1) for part in parts] if several else parts)
+            values = np.empty(0)
+            for step, stack in enumerate(_stacks(fp, tp, undefined_is_nan=False)):
+                part = np.stack(metric(stack, None), 1) if several else metric(stack, None)
+                # A list of parts would keep the temporaries from reusing their memory.
+                values = values if step else np.empty((len(fp), *part.shape[1:]), part.dtype)
+                values[step * _AT_ONCE :][: len(part)] = part
             return values, thresholds
     if weights is not None and weights_are_counts:
         # The caller gave no weights, and the function may take none.

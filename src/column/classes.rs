@@ -1,19 +1,24 @@
 //! Gives each class a small code that all columns and threads of one call agree on.
 
 use std::fmt;
-use std::sync::Mutex;
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
-use hashbrown::HashMap;
+use compact_str::CompactString;
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::error::{Fault, Result};
 use crate::memory;
 use crate::pool::lock;
+use crate::simd::padded;
 
 /// Orders as results list classes: numbers by value, text by code point.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Label {
     Whole(i128),
-    Text(String),
+    /// Short text lies in the label itself, which spares many labels as many allocations.
+    Text(CompactString),
 }
 
 impl Label {
@@ -64,12 +69,27 @@ impl Window {
 /// The codes of a window, then those of other labels in the order that threads meet them.
 pub struct Classes {
     pub(super) window: Window,
-    others: Mutex<HashMap<Label, u32>>,
+    codes: AtomicUsize,
+    others: OnceLock<Box<Dictionary>>,
+}
+
+/// Split by hash, so that threads which meet new labels all the time seldom want the same lock.
+#[derive(Default)]
+struct Dictionary {
+    hasher: DefaultHashBuilder,
+    shards: [Mutex<HashTable<Entry>>; 16],
+}
+
+struct Entry {
+    label: Label,
+    code: u32,
+    /// Kept, so that a growing table need not visit the text again.
+    hash: u64,
 }
 
 impl Classes {
     pub fn new(window: Window) -> Self {
-        Self { window, others: Mutex::default() }
+        Self { window, codes: AtomicUsize::new(window.len as usize), others: OnceLock::new() }
     }
 
     /// Classes whose codes are their positions in `labels`, which must be distinct.
@@ -90,31 +110,57 @@ impl Classes {
 
     /// How many codes exist so far.
     pub fn codes(&self) -> usize {
-        self.window.len as usize + lock(&self.others).len()
+        self.codes.load(Relaxed)
     }
 
     pub fn code(&self, label: Label) -> Result<u32> {
         if let Some(code) = self.window.code(&label) {
             return Ok(code);
         }
-        let mut others = lock(&self.others);
-        let next = self.window.len as usize + others.len();
-        let next = i32::try_from(next).map_err(|_| memory::too_large::<Label>(next))? as u32;
-        memory::reserve_entry(&mut others)?;
-        Ok(*others.entry(label).or_insert(next))
+        let others = self.others.get_or_init(Box::default);
+        let hash = others.hasher.hash_one(&label);
+        // The table uses the lowest and the highest bits.
+        let mut shard = lock(&others.shards[(hash >> 40) as usize % others.shards.len()]);
+        if let Some(entry) = shard.find(hash, |entry| entry.label == label) {
+            return Ok(entry.code);
+        }
+        let too_many = memory::too_large::<Entry>(2 * self.codes());
+        shard.try_reserve(1, |entry| entry.hash).map_err(|_| too_many.clone())?;
+        let code = i32::try_from(self.codes.fetch_add(1, Relaxed)).map_err(|_| too_many)? as u32;
+        shard.insert_unique(hash, Entry { label, code, hash }, |entry| entry.hash);
+        Ok(code)
     }
 
     /// The labels whose codes `occur`, in sorted order, each with its code.
     pub fn into_sorted(self, occurs: impl Fn(usize) -> bool) -> Result<Vec<(Label, u32)>> {
         let Window { first, len } = self.window;
-        let others = std::mem::take(&mut *lock(&self.others));
+        let shards =
+            self.others.into_inner().map(|others| Vec::from(others.shards)).unwrap_or_default();
+        let others = shards.iter().flat_map(|shard| std::mem::take(&mut *lock(shard)));
+        let others = others.map(|Entry { label, code, .. }| (label, code));
         let in_window = (0..len).map(|code| (Label::Whole((first + i64::from(code)).into()), code));
         let mut found = Vec::new();
         for class in in_window.chain(others).filter(|(_, code)| occurs(*code as usize)) {
             memory::push(&mut found, class)?;
         }
-        // A stable sort would merge the window's run faster, but allocates without a check.
-        found.sort_unstable();
-        Ok(found)
+        sorted(found)
     }
+}
+
+fn sorted(mut classes: Vec<(Label, u32)>) -> Result<Vec<(Label, u32)>> {
+    /// Beyond this many, fetching the text of both sides takes most of a comparison's time.
+    const MOST_CACHED: usize = 1 << 12;
+    let leading_bytes = |label: &Label| match label {
+        Label::Text(text) => u128::from_be_bytes(padded(text.as_bytes())),
+        Label::Whole(_) => 0,
+    };
+    if classes.len() <= MOST_CACHED || matches!(classes[0].0, Label::Whole(_)) {
+        // A stable sort would merge the window's run faster, but allocates without a check.
+        classes.sort_unstable();
+        return Ok(classes);
+    }
+    let mut keyed =
+        memory::collect(classes.into_iter().map(|class| (leading_bytes(&class.0), class)))?;
+    keyed.sort_unstable();
+    memory::collect(keyed.into_iter().map(|(_, class)| class))
 }

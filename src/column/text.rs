@@ -1,5 +1,7 @@
 //! Strings as NumPy and Arrow store them.
 
+use compact_str::CompactString;
+
 use super::Grid;
 use crate::error::Fault;
 use crate::memory;
@@ -45,17 +47,18 @@ impl<'a> Text<'a> {
         }
     }
 
-    pub fn decode(&self, index: usize) -> Result<String, Fault> {
+    pub fn decode(&self, index: usize) -> Result<CompactString, Fault> {
         let bytes = self.bytes(index).ok_or(Fault::Corrupt)?;
         let Self::Padded(_) = self else {
             return memory::string(str::from_utf8(bytes).map_err(|_| Fault::Corrupt)?);
         };
         let points = bytes.as_chunks().0.iter().map(|&point| u32::from_ne_bytes(point));
         let len = points.clone().rposition(|point| point != 0).map_or(0, |last| last + 1);
-        let mut text = String::new();
+        let mut text = CompactString::default();
         for point in points.take(len) {
-            text.try_reserve(size_of::<char>()).map_err(|_| Fault::NoRoom)?;
-            text.push(char::from_u32(point).ok_or(Fault::Corrupt)?);
+            let character = char::from_u32(point).ok_or(Fault::Corrupt)?;
+            text.try_reserve(character.len_utf8()).map_err(|_| Fault::NoRoom)?;
+            text.push(character);
         }
         Ok(text)
     }

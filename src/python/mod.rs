@@ -61,8 +61,8 @@ mod _core {
         errors::{NotIndicatorError, UnexpectedLabelError},
         objects::decode_objects,
         rank::{
-            areas, areas_by_column, areas_by_group, curve, order_statistics, placement_sums,
-            placements,
+            areas, areas_by_column, areas_by_group, curve, order_statistics, placement_gaps,
+            placement_sums, placements,
         },
         rows::{
             calibration_bins, checked_rows, classified_sums, ranked_sums, rows_off_one, trapezoids,

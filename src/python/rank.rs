@@ -159,18 +159,29 @@ pub fn curve<'py>(
     Ok((x, y, output::vector(py, curve.thresholds), curve.totals.positive, curve.totals.negative))
 }
 
+/// Each row's placement among the positives.
 #[pyfunction]
 pub fn placements<'py>(
     py: Python<'py>,
     labels: TruthInput,
     scores: Input,
-    opposite: bool,
 ) -> PyResult<Object<'py>> {
-    let among = if opposite { Among::Opposite } else { Among::Positives };
-    Ok(output::vector(
-        py,
-        with_scored(py, &labels, scores.named("y_score"), &None, |rows| rows.placements(among))?,
-    ))
+    let kernel = |rows: Scored| rows.placements(Among::Positives);
+    Ok(output::vector(py, with_scored(py, &labels, scores.named("y_score"), &None, kernel)?))
+}
+
+/// The sums for the negatives, then for the positives.
+#[pyfunction]
+pub fn placement_gaps(
+    py: Python,
+    labels: TruthInput,
+    first: Input,
+    second: Input,
+) -> PyResult<[[i128; 3]; 2]> {
+    let second = second.named("y_pred_b");
+    let kernel = |rows: Scored| rows.placement_gaps(second);
+    let sums = with_scored(py, &labels, first.named("y_pred_a"), &None, kernel)?;
+    Ok([sums.negative, sums.positive])
 }
 
 #[pyfunction]

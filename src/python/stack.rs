@@ -7,10 +7,8 @@ use super::input::{Input, Labels};
 use super::output::{self, Object};
 use super::rank::{WantedInput, wanted};
 use super::run;
-use crate::column::Label;
 use crate::error::Result;
-use crate::memory;
-use crate::stack::{self, Bootstrap, Units};
+use crate::stack::{self, Bootstrap, Distinct, Units};
 
 #[pyfunction]
 pub fn encode<'py>(
@@ -32,15 +30,9 @@ pub fn factorize<'py>(
 ) -> PyResult<(Object<'py>, Object<'py>)> {
     let column = labels.named(name);
     let (classes, codes) = run(py, column.cells(), || stack::factorize(column))?;
-    let small = |label: &Label| {
-        if let Label::Whole(value) = label { i64::try_from(*value).ok() } else { None }
-    };
-    let classes = match classes.iter().all(|label| small(label).is_some()) {
-        true => output::vector(
-            py,
-            memory::collect(classes.iter().map(|label| small(label).unwrap_or(0)))?,
-        ),
-        false => output::labels(py, classes)?.into_any(),
+    let classes = match classes {
+        Distinct::Integers(values) => output::vector(py, values),
+        Distinct::Labels(labels) => output::labels(py, labels)?.into_any(),
     };
     Ok((classes, output::vector(py, codes)))
 }

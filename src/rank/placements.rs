@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::index::{Index, Locator};
 use super::item::{Item, Scored, Sides};
 use super::partition::Partition;
-use crate::column::{BLOCK, Scalar, with_scalar};
+use crate::column::{BLOCK, Chunk, Column, Dtype, Scalar, with_scalar};
 use crate::error::Result;
+use crate::simd::prefetch;
 use crate::{memory, pool};
 
 type Tagged = Item<u64, (), i64>;
@@ -26,30 +27,59 @@ pub enum Among {
 impl Scored<'_> {
     /// The placement of each row.
     pub fn placements(&self, among: Among) -> Result<Vec<u64>> {
+        const AHEAD: usize = 16;
         let placements = memory::zeroed::<AtomicU64>(self.scores.cells())?;
-        let by_row = Self { tags: None, ..*self };
-        by_row.visit_placements(
-            among,
-            || (),
-            |(), row, placement| placements[row].store(placement, Relaxed),
-        )?;
+        let store = |(): &mut (), _, rows: &[Tagged], found: &[u64]| {
+            for (at, (row, &placement)) in rows.iter().zip(found).enumerate() {
+                let ahead = rows.get(at + AHEAD).unwrap_or(row).tag as usize;
+                prefetch(placements.as_ptr().wrapping_add(ahead).cast(), 1);
+                placements[row.tag as usize].store(placement, Relaxed);
+            }
+        };
+        Self { tags: None, ..*self }.visit_placements(among, || (), store)?;
         Ok(placements.into_iter().map(AtomicU64::into_inner).collect())
     }
 
     /// The placements of the negatives among the positives, summed by their tags.
     pub fn placement_sums(&self, tags: usize) -> Result<Vec<f64>> {
-        let add = |sums: &mut Vec<u128>, tag: usize, placement: u64| {
-            sums.get_mut(tag).into_iter().for_each(|sum| *sum += u128::from(placement));
+        let add = |sums: &mut Vec<u128>, _, rows: &[Tagged], found: &[u64]| {
+            for (row, &placement) in rows.iter().zip(found) {
+                sums.get_mut(row.tag as usize)
+                    .into_iter()
+                    .for_each(|sum| *sum += u128::from(placement));
+            }
         };
         let parts = self.visit_placements(Among::NegativesOnly, || vec![0; tags], add)?;
         Ok((0..tags).map(|tag| parts.iter().map(|sums| sums[tag]).sum::<u128>() as f64).collect())
     }
 
+    /// Per class: the rows, the sum of their gaps, and the sum of the squares. A row's gap is its
+    /// placement among the opposite class here, less that with the `other` scores.
+    pub fn placement_gaps(&self, other: Column) -> Result<Sides<[i128; 3]>> {
+        let own = self.placements(Among::Opposite)?;
+        let own = [Chunk::from_slice(&own, Dtype::U64)];
+        let second =
+            Scored::new(self.truth, other, None)?.with_tags(Column::new(self.scores.name, &own))?;
+        let add = |sums: &mut [[i128; 3]; 2], positive: bool, rows: &[Tagged], found: &[u64]| {
+            let gaps =
+                rows.iter().zip(found).map(|(row, &other)| i128::from(row.tag - other as i64));
+            let sums = &mut sums[usize::from(positive)];
+            *sums = gaps.fold(*sums, |[rows, sum, squares], gap| {
+                [rows + 1, sum + gap, squares + gap * gap]
+            });
+        };
+        let parts = second.visit_placements(Among::Opposite, Default::default, add)?;
+        Ok(Sides::new(1, 0).map(|class: usize| {
+            [0, 1, 2].map(|sum| parts.iter().map(|sums| sums[class][sum]).sum())
+        }))
+    }
+
+    /// Visits blocks of rows of one class, with whether it is the positive one and their placements.
     fn visit_placements<S: Send>(
         &self,
         among: Among,
         new_sink: impl Fn() -> S + Sync,
-        visit: impl Fn(&mut S, usize, u64) + Sync,
+        visit: impl Fn(&mut S, bool, &[Tagged], &[u64]) + Sync,
     ) -> Result<Vec<S>> {
         let partition = Partition::<u64, (), i64>::by_key(self)?;
         let before = partition.weights_before();
@@ -57,8 +87,7 @@ impl Scored<'_> {
         let buckets = 0..partition.buckets.len();
         let (_, states) =
             pool::run(usize::MAX, buckets, new_state, |(sink, buffer, placer), bucket| {
-                let (above, mut visit) =
-                    (before[bucket], |tag, placement| visit(sink, tag, placement));
+                let above = before[bucket];
                 if partition.only_key(bucket).is_some() {
                     let tied = above + above + partition.buckets[bucket].weight;
                     let of_positives =
@@ -67,22 +96,22 @@ impl Scored<'_> {
                     for (positive, placement) in
                         classes.into_iter().take(if among == Among::NegativesOnly { 1 } else { 2 })
                     {
-                        partition
-                            .runs(bucket, positive)
-                            .iter()
-                            .flatten()
-                            .for_each(|item| visit(item.tag as usize, placement));
+                        let (runs, found) =
+                            (partition.runs(bucket, positive).iter(), [placement; BLOCK]);
+                        for block in runs.flat_map(|run| run.chunks(BLOCK)) {
+                            visit(sink, positive, block, &found[..block.len()]);
+                        }
                     }
                     return Ok(());
                 }
                 let rows = partition.gather(bucket, buffer)?;
                 placer.build(rows.positive, rows.negative.len(), above.positive)?;
-                placer.place(rows.negative, &mut visit);
+                placer.place(rows.negative, |block, found| visit(sink, false, block, found));
                 if among == Among::Opposite {
                     placer.build(rows.negative, rows.positive.len(), above.negative)?;
                 }
                 if among != Among::NegativesOnly {
-                    placer.place(rows.positive, &mut visit);
+                    placer.place(rows.positive, |block, found| visit(sink, true, block, found));
                 }
                 Ok(())
             })?;
@@ -143,14 +172,15 @@ impl Placer {
         Ok(())
     }
 
-    fn place(&mut self, rows: &[Tagged], visit: &mut impl FnMut(usize, u64)) {
+    fn place(&mut self, rows: &[Tagged], mut visit: impl FnMut(&[Tagged], &[u64])) {
+        let mut found = [0; BLOCK];
         for block in rows.chunks(BLOCK) {
-            for (item, &place) in
-                block.iter().zip(self.locator.locate(&self.index, block, |item| item.key))
-            {
+            let places = self.locator.locate(&self.index, block, |item| item.key);
+            for (found, &place) in found.iter_mut().zip(places) {
                 let tied = self.ties[place as usize / 2] * (place & 1);
-                visit(item.tag as usize, 2 * self.above + u64::from((place & !1) + tied));
+                *found = 2 * self.above + u64::from((place & !1) + tied);
             }
+            visit(block, &found[..block.len()]);
         }
     }
 }

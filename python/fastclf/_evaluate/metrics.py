@@ -20,11 +20,10 @@ from fastclf._evaluate.report import Curves, Report, Table
 from fastclf._evaluate.summary import Summary
 from fastclf._intervals import Interval, delong_interval, percentile_ends, wilson_interval
 from fastclf._label_counts import LabelCounts, counts_of
-from fastclf._label_rows import StackedCells
+from fastclf._label_stacks import StackedCells
 from fastclf._losses import scaled_brier
 from fastclf._stacks import Areas
-from fastclf._tallies import Cells
-from fastclf._thresholds import binary_cells
+from fastclf._tallies import Cells, binary_cells
 from fastclf._types import Array, Label, Value
 
 _RATIOS = ("precision_score", "recall_score", "f1_score")

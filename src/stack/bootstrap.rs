@@ -1,119 +1,14 @@
-//! Sums per cell for a whole stack of groups or bootstrap replicates at once.
+//! Draws bootstrap replicates, and sums each one's rows into cells.
 
 use bytemuck::Zeroable;
 use rand_distr::{Binomial, Distribution};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use crate::column::{BLOCK, Classes, Column, Dtype, Label, LabelReader, Window};
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::pool::{self, TASK_ROWS};
-use crate::rank::{AreaFloats, Sides, Sweep, Wanted, distinct_integers};
-use crate::sum::{Weight, add_tables};
-use crate::{count, memory};
-
-/// The sorted classes of a column, and each label's position among them.
-pub fn factorize(column: Column) -> Result<(Vec<Label>, Vec<u32>)> {
-    if holds_many_scattered_integers(column) {
-        return distinct_integers(column);
-    }
-    let classes = count::classes(column, usize::MAX)?;
-    encode(column, &classes).map(|codes| (classes, codes))
-}
-
-/// Whether a sample has next to no repeats, over a range too wide for a table: hashed ids.
-fn holds_many_scattered_integers(column: Column) -> bool {
-    const SAMPLE: usize = 1 << 10;
-    const WIDEST_TABLE: usize = 1 << 22;
-    let rows = column.cells();
-    if rows < 16 * SAMPLE || column.dtype().map_or(true, Dtype::is_float) {
-        return false;
-    }
-    let mut keys: Vec<_> = (0..SAMPLE).map(|index| column.key(index * (rows / SAMPLE))).collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys.len() > SAMPLE - SAMPLE / 32
-        && keys[keys.len() - 1] - keys[0] > rows.min(WIDEST_TABLE) as u64
-}
-
-/// Each label's position in `labels`, which must list them all.
-pub fn encode(column: Column, labels: &[Label]) -> Result<Vec<u32>> {
-    let limit = labels.len() as u32;
-    let Some((window, positions)) = positions_in_window(labels)? else {
-        let classes = Classes::listed(labels)?;
-        return pool::fill_blocks(column.cells(), || {
-            let mut reader = LabelReader::new(column, &classes);
-            move |start, codes: &mut [u32]| reader.read_listed(start, codes, limit)
-        });
-    };
-    let (classes, positions) = (Classes::new(window), &positions[..]);
-    pool::fill_blocks(column.cells(), || {
-        let mut reader = LabelReader::new(column, &classes);
-        move |start, codes: &mut [u32]| {
-            reader.read(start, codes)?;
-            codes
-                .iter_mut()
-                .for_each(|code| *code = positions.get(*code as usize).map_or(limit, |&at| at));
-            match codes.iter().position(|&code| code == limit) {
-                Some(row) => Err(column.unexpected_label(start + row, limit)),
-                None => Ok(()),
-            }
-        }
-    })
-}
-
-/// For sorted numbers with a few gaps, a table of positions takes the place of hashing.
-fn positions_in_window(labels: &[Label]) -> Result<Option<(Window, Vec<u32>)>> {
-    let [Label::Whole(first), .., Label::Whole(last)] = *labels else { return Ok(None) };
-    let len = usize::try_from(last - first + 1).unwrap_or(0);
-    let window = Window::new(first, len);
-    if len <= labels.len()
-        || len > 16 * labels.len()
-        || labels.iter().any(|label| window.code(label).is_none())
-    {
-        return Ok(None);
-    }
-    let mut positions = memory::filled(len, labels.len() as u32)?;
-    for (code, position) in labels.iter().filter_map(|label| window.code(label)).zip(0..) {
-        positions[code as usize] = position;
-    }
-    Ok(Some((window, positions)))
-}
-
-/// The weight in each of `width` cells of each group in `groups`. Other rows are skipped.
-pub fn group_sums(
-    codes: Column,
-    cells: Option<Column>,
-    weights: Option<Column>,
-    groups: std::ops::Range<usize>,
-    width: usize,
-) -> Result<Vec<f64>> {
-    let (rows, len) = (codes.shared_cells(&[cells, weights])?, groups.len().saturating_mul(width));
-    let task_rows = pool::rows_per_table(rows, len);
-    let parts = pool::map(
-        pool::spans(0..rows, task_rows),
-        || (),
-        |(), rows| {
-            let mut sums = memory::zeroed::<f64>(len)?;
-            let (mut group, mut cell, mut weight) = ([0; BLOCK], [0; BLOCK], [0.0; BLOCK]);
-            for block in pool::spans(rows, BLOCK) {
-                let (start, len) = (block.start, block.len());
-                codes.small_wholes(start, &mut group[..len])?;
-                cells.map_or(Ok(()), |cells| cells.small_wholes(start, &mut cell[..len]))?;
-                f64::read(weights, start, &mut weight[..len])?;
-                for row in 0..len {
-                    let (group, cell) =
-                        ((group[row] as usize).wrapping_sub(groups.start), cell[row] as usize);
-                    if group < groups.len() && cell < width {
-                        sums[group * width + cell] += weight[row];
-                    }
-                }
-            }
-            Ok(sums)
-        },
-    )?;
-    Ok(add_tables(parts))
-}
+use crate::rank::{AreaFloats, Sides, Sweep, Wanted};
 
 /// What a replicate draws with replacement, as often as there are such things.
 #[derive(Clone, Copy)]
