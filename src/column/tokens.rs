@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::memory;
 use crate::simd::{LANES, vectorized};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Entry {
     token: [u64; 2],
     code: u32,
@@ -26,7 +26,8 @@ const FEW: usize = 12;
 #[derive(Default)]
 pub struct TokenCodes {
     slots: Vec<Entry>,
-    first: [Entry; FEW],
+    /// The first `FEW` entries again.
+    first: Vec<Entry>,
     len: usize,
     seed: u64,
 }
@@ -65,8 +66,7 @@ impl TokenCodes {
         token: impl Fn(T) -> u128 + Copy,
         out: &mut [u32],
     ) -> bool {
-        let (entries, groups) =
-            (&self.first[..self.len], items.as_chunks::<LANES>().0.as_chunks::<2>().0);
+        let (entries, groups) = (&self.first[..], items.as_chunks::<LANES>().0.as_chunks::<2>().0);
         vectorized!(|simd| {
             let uncoded = u64x8::splat(simd, UNCODED.into());
             let mut highest = u64x8::splat(simd, 0);
@@ -124,7 +124,9 @@ impl TokenCodes {
 
     pub fn insert(&mut self, token: u128, code: u32) -> Result<()> {
         let entry = Entry { token: halves(token), code };
-        self.first.get_mut(self.len).into_iter().for_each(|first| *first = entry);
+        if self.len < FEW {
+            memory::push(&mut self.first, entry)?;
+        }
         self.len += 1;
         if self.len * 3 > self.slots.len() {
             self.rebuild((self.slots.len() * 2).max(32))?;

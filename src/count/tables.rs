@@ -167,8 +167,6 @@ pub struct PairsTable<C> {
     side: usize,
     square: Cells<C>,
     others: HashMap<(u32, u32), C>,
-    /// Where each row of the current block is counted.
-    slots: [u32; BLOCK],
 }
 
 impl<C: Count> PairsTable<C> {
@@ -197,12 +195,7 @@ impl<C: Count> Table<C> for PairsTable<C> {
 
     fn new(codes: usize, rows: usize) -> Result<Self> {
         let cells = Self::cells(codes, rows);
-        Ok(Self {
-            side: cells.isqrt(),
-            square: Cells::new(cells)?,
-            others: HashMap::new(),
-            slots: [0; BLOCK],
-        })
+        Ok(Self { side: cells.isqrt(), square: Cells::new(cells)?, others: HashMap::new() })
     }
 
     fn add<W: Weight<Count = C>>(
@@ -213,7 +206,7 @@ impl<C: Count> Table<C> for PairsTable<C> {
         upcoming: [Upcoming; 2],
     ) -> Result<()> {
         let (slot, side) = (self.square.slot(), self.side as u32);
-        let slots = &mut self.slots[..truth.len()];
+        let slots = &mut [0; BLOCK][..truth.len()];
         let pairs = truth.iter().zip(&*predicted);
         let highest = vectorized!(slots.iter_mut().zip(pairs.clone()).enumerate().fold(
             0,

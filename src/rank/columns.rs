@@ -3,13 +3,15 @@
 use super::item::Scored;
 use super::partition::MOST_UNSPLIT_ROWS;
 use super::sweep::{AreaFloats, Wanted};
-use crate::column::{BLOCK, Chunk, Column, Dtype, Label, Scalar, Truth, with_scalar};
+use crate::column::{Chunk, Column, Dtype, Label, Scalar, Truth, with_scalar};
 use crate::error::Result;
 use crate::simd::CACHE_LINE;
 use crate::{memory, pool};
 
 /// Up to this many rows, threads take whole columns; beyond it they share each one.
 const MOST_UNSHARED_ROWS: usize = 1 << 21;
+/// Rows whose cache lines stay in the first-level cache while each column is copied out of them.
+const COPIED_ROWS: usize = 64;
 
 /// Runs `job` on each column of `scores`, with that column's class as the positive one.
 /// `labels` holds indicators shaped like the scores, or the column of each row's class.
@@ -62,7 +64,7 @@ fn copy_columns<'a, T: Scalar>(
     let copy =
         |(words, index)| Ok((bytemuck::cast_slice_mut::<u64, T>(words), scores.column(index)?));
     let mut copies = outs.zip(first..).map(copy).collect::<Result<Vec<_>>>()?;
-    for block in pool::spans(0..scores.rows(), BLOCK) {
+    for block in pool::spans(0..scores.rows(), COPIED_ROWS) {
         for (out, column) in &mut copies {
             Column::new(scores.name, column).values(block.start, &mut out[block.clone()])?;
         }

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::memory;
 use crate::pool::{self, TASK_ROWS};
 use crate::rank::{AreaFloats, Sides, Sweep, Wanted};
+use crate::simd::for_each_row;
 
 /// What a replicate draws with replacement, as often as there are such things.
 #[derive(Clone, Copy)]
@@ -63,12 +64,12 @@ impl Bootstrap<'_> {
         finish: impl Fn(O, &[f64]) + Sync,
     ) -> Result<()> {
         let rows = self.cells.len();
-        let (units, consistent) = match self.units {
-            Units::Rows => (rows, true),
+        let consistent = match self.units {
+            Units::Rows => true,
             Units::Clusters(of_row, count) => {
-                (count, of_row.len() == rows && of_row.iter().all(|&c| (c as usize) < count))
+                of_row.len() == rows && of_row.iter().all(|&c| (c as usize) < count)
             }
-            Units::Copies(copies) => (rows, copies.len() == rows),
+            Units::Copies(copies) => copies.len() == rows,
         };
         let in_range = self.cells.iter().all(|&cell| (cell as usize) < self.width);
         if !(consistent && in_range && self.weights.is_none_or(|weights| weights.len() == rows)) {
@@ -83,20 +84,8 @@ impl Bootstrap<'_> {
             outs.zip(self.seeds),
             <(Vec<_>, Vec<_>)>::default,
             |(drawn, sums), (out, seed)| {
-                let (drawn, sums) =
-                    (memory::cleared(drawn, units)?, memory::cleared(sums, self.width)?);
-                self.draw(Xoshiro256PlusPlus::from_seed(*seed), drawn);
-
-                for (row, &cell) in self.cells.iter().enumerate() {
-                    let unit = if let Units::Clusters(of_row, _) = self.units {
-                        of_row[row] as usize
-                    } else {
-                        row
-                    };
-                    let times = drawn[unit] as i64 as f64;
-                    sums[cell as usize] +=
-                        self.weights.map_or(times, |weights| times * weights[row]);
-                }
+                let sums = memory::cleared(sums, self.width)?;
+                self.replicate(Xoshiro256PlusPlus::from_seed(*seed), drawn, sums)?;
                 finish(out, sums);
                 Ok(())
             },
@@ -104,21 +93,58 @@ impl Bootstrap<'_> {
         Ok(())
     }
 
-    /// Counts into the zeroed `drawn` how often each unit is drawn.
-    fn draw(&self, mut random: Xoshiro256PlusPlus, drawn: &mut [u64]) {
-        if let Units::Copies(copies) = self.units {
-            // A multinomial draw, as a chain of binomial ones.
-            let mut rows_left: u64 = copies.iter().sum();
-            let mut draws_left = rows_left;
-            for (drawn, &copies) in drawn.iter_mut().zip(copies) {
-                let share = Binomial::new(draws_left, copies as f64 / rows_left as f64);
-                *drawn = share.map_or(0, |share| share.sample(&mut random));
-                (rows_left, draws_left) = (rows_left - copies, draws_left - *drawn);
+    /// Adds one replicate to the zeroed `sums`.
+    fn replicate(
+        &self,
+        mut random: Xoshiro256PlusPlus,
+        drawn: &mut Vec<u32>,
+        sums: &mut [f64],
+    ) -> Result<()> {
+        match self.units {
+            Units::Rows => {
+                let drawn = draw(random, memory::cleared(drawn, self.cells.len())?);
+                self.add(sums, |row| drawn[row].into());
             }
-        } else {
-            for _ in 0..drawn.len() {
-                drawn[((u128::from(random.next_u64()) * drawn.len() as u128) >> 64) as usize] += 1;
+            Units::Clusters(of_row, count) => {
+                let drawn = draw(random, memory::cleared(drawn, count)?);
+                self.add(sums, |row| drawn[of_row[row] as usize].into());
+            }
+            Units::Copies(copies) => {
+                // A multinomial draw, as a chain of binomial ones.
+                let mut rows_left: u64 = copies.iter().sum();
+                let mut draws_left = rows_left;
+                self.add(sums, |row| {
+                    let share = Binomial::new(draws_left, copies[row] as f64 / rows_left as f64);
+                    let times = share.map_or(0, |share| share.sample(&mut random));
+                    (rows_left, draws_left) = (rows_left - copies[row], draws_left - times);
+                    times as f64
+                });
             }
         }
+        Ok(())
     }
+
+    /// Adds each row, in order, as many `times` as it was drawn.
+    fn add(&self, sums: &mut [f64], mut times: impl FnMut(usize) -> f64) {
+        let (cells, weights) = (self.cells, self.weights);
+        for_each_row(
+            cells.len(),
+            #[inline(always)]
+            |row| {
+                sums[cells[row] as usize] +=
+                    times(row) * weights.map_or(1.0, |weights| weights[row])
+            },
+        );
+    }
+}
+
+/// Counts into the zeroed `drawn` how often each unit is drawn.
+fn draw(mut random: Xoshiro256PlusPlus, drawn: &mut [u32]) -> &[u32] {
+    let units = drawn.len();
+    for_each_row(
+        units,
+        #[inline(always)]
+        |_| drawn[((u128::from(random.next_u64()) * units as u128) >> 64) as usize] += 1,
+    );
+    drawn
 }
