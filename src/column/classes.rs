@@ -69,6 +69,8 @@ impl Window {
 /// The codes of a window, then those of other labels in the order that threads meet them.
 pub struct Classes {
     pub(super) window: Window,
+    /// The sorted labels that the codes of the window stand for, if not for themselves.
+    meanings: Option<Vec<Label>>,
     codes: AtomicUsize,
     others: OnceLock<Box<Dictionary>>,
 }
@@ -89,7 +91,12 @@ struct Entry {
 
 impl Classes {
     pub fn new(window: Window) -> Self {
-        Self { window, codes: AtomicUsize::new(window.len as usize), others: OnceLock::new() }
+        Self {
+            window,
+            meanings: None,
+            codes: AtomicUsize::new(window.len as usize),
+            others: OnceLock::new(),
+        }
     }
 
     /// Classes whose codes are their positions in `labels`, which must be distinct.
@@ -106,6 +113,19 @@ impl Classes {
             classes.code(label.try_clone()?)?;
         }
         Ok(classes)
+    }
+
+    /// For columns that hold positions in `sorted`.
+    pub fn standing_for(sorted: Vec<Label>) -> Result<Self> {
+        match Window::new(0, sorted.len()) {
+            Window { len: 0, .. } => Err(memory::too_large::<Label>(sorted.len())),
+            window => Ok(Self { meanings: Some(sorted), ..Self::new(window) }),
+        }
+    }
+
+    /// How many codes lie outside the window.
+    pub fn others(&self) -> usize {
+        self.codes() - self.window.len as usize
     }
 
     /// How many codes exist so far.
@@ -133,6 +153,10 @@ impl Classes {
 
     /// The labels whose codes `occur`, in sorted order, each with its code.
     pub fn into_sorted(self, occurs: impl Fn(usize) -> bool) -> Result<Vec<(Label, u32)>> {
+        if let Some(sorted) = self.meanings {
+            // Each of these was found in a column.
+            return memory::collect(sorted.into_iter().zip(0..self.window.len));
+        }
         let Window { first, len } = self.window;
         let shards =
             self.others.into_inner().map(|others| Vec::from(others.shards)).unwrap_or_default();
@@ -143,11 +167,11 @@ impl Classes {
         for class in in_window.chain(others).filter(|(_, code)| occurs(*code as usize)) {
             memory::push(&mut found, class)?;
         }
-        sorted(found)
+        sorted_classes(found)
     }
 }
 
-fn sorted(mut classes: Vec<(Label, u32)>) -> Result<Vec<(Label, u32)>> {
+pub fn sorted_classes(mut classes: Vec<(Label, u32)>) -> Result<Vec<(Label, u32)>> {
     /// Beyond this many, fetching the text of both sides takes most of a comparison's time.
     const MOST_CACHED: usize = 1 << 12;
     let leading_bytes = |label: &Label| match label {

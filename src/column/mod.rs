@@ -11,7 +11,7 @@ mod truth;
 
 use std::ops::Range;
 
-pub use classes::{Classes, Label, Window};
+pub use classes::{Classes, Label, Window, sorted_classes};
 pub use key::{Key, WINDOW};
 pub use labels::LabelReader;
 pub use numbers::{Encoding, Grid, Numbers, Upcoming};
@@ -308,6 +308,15 @@ impl<'a> Column<'a> {
         }
         let bad = (start..start + out.len()).find(|&cell| !self.flags(cell, [0, 1], &mut [0]));
         Err(self.fault(bad.unwrap_or(start), Fault::NotIndicator))
+    }
+
+    /// The stored bytes of one cell, if it holds plain text that can be read.
+    #[inline]
+    pub fn text(&self, cell: usize) -> Option<&'a [u8]> {
+        match &self.chunks[chunk_at(self.chunks, cell)] {
+            Chunk { cells, data: Data::Text(text) } => text.bytes(cell - cells.start),
+            _ => None,
+        }
     }
 
     pub fn label(&self, cell: usize) -> Result<Label> {

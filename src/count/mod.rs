@@ -1,11 +1,13 @@
 //! Confusion counts: per-class totals, the matrix, or its non-empty cells.
 
 pub mod indicators;
+mod many;
 mod scan;
 mod survey;
 mod tables;
 
 use bytemuck::Zeroable;
+pub use many::renumber;
 pub use scan::Labelled;
 use scan::scan;
 use tables::{PairsTable, TotalsTable};

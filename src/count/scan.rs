@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::many::{Positions, positions_if_many};
 use super::survey::Survey;
 use super::tables::Table;
-use crate::column::{BLOCK, Classes, Column, Label, LabelReader};
+use crate::column::{BLOCK, Chunk, Classes, Column, Dtype, Label, LabelReader};
 use crate::error::Result;
 use crate::pool::{self, TASK_ROWS};
 use crate::simd::vectorized;
@@ -22,8 +23,27 @@ pub struct Labelled<'a> {
 
 /// Counts the first `cells` labels.
 pub fn scan<W: Weight, T: Table<W::Count>>(input: Labelled, cells: usize) -> Result<(Classes, T)> {
-    let Survey { classes, pair } =
-        Survey::new(&[input.truth, input.predicted], cells, T::longest_window(cells));
+    let survey = Survey::new(&[input.truth, input.predicted], cells, T::longest_window(cells));
+    if survey.met_many_labels()
+        && cells == input.truth.cells()
+        && let Some(Positions { labels, rows }) = positions_if_many(input.truth, input.predicted)?
+    {
+        let chunks = rows.each_ref().map(|codes| [Chunk::from_slice(codes, Dtype::U32)]);
+        let (truth, predicted) = (
+            Column { chunks: &chunks[0], ..input.truth },
+            Column { chunks: &chunks[1], ..input.predicted },
+        );
+        let survey = Survey { classes: Classes::standing_for(labels)?, pair: None };
+        return scan_surveyed::<W, T>(Labelled { truth, predicted, ..input }, cells, survey);
+    }
+    scan_surveyed::<W, T>(input, cells, survey)
+}
+
+fn scan_surveyed<W: Weight, T: Table<W::Count>>(
+    input: Labelled,
+    cells: usize,
+    Survey { classes, pair }: Survey,
+) -> Result<(Classes, T)> {
     let codes = classes.codes();
     let new_table = || T::new(codes, cells);
     let new_scanner = || Scanner {

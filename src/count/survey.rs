@@ -41,6 +41,11 @@ impl Survey {
         }
         Self { classes, pair }
     }
+
+    /// Whether the sample needed a dictionary, and its runs brought more than one label each.
+    pub fn met_many_labels(&self) -> bool {
+        self.classes.others() > 2 * MOST_RUNS
+    }
 }
 
 /// Evenly spaced, from the first row to the last, so that sorted labels show their whole range.

@@ -19,7 +19,7 @@ mod sweep;
 pub use areas::Context;
 pub use columns::for_each_column;
 pub use curve::Curve;
-pub use distinct::distinct_integers;
+pub use distinct::{Numbered, number_if_many};
 pub use item::{Scored, Sides};
 pub use piece::Shape;
 pub use placements::Among;

@@ -61,6 +61,7 @@ impl Rows<'_> {
             (sums[row], largest[row % 2]) =
                 (last_vector * cells, largest[row % 2].max(cells.to_bits()));
         }
+        #[expect(clippy::needless_range_loop, reason = "it indexes each row, not the rows")]
         for vector in 0..whole {
             upcoming.fetch(first + vector * Upcoming::STEP);
             for row in 0..LANES {

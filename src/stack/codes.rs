@@ -1,11 +1,14 @@
 //! Numbers the rows of a column by the position of their value among the distinct ones.
 
-use crate::column::{BLOCK, Classes, Column, Label, LabelReader, NOT_SMALL, Window};
+use crate::column::{
+    BLOCK, Classes, Column, Label, LabelReader, NOT_SMALL, Window, sorted_classes,
+};
+use crate::count::renumber;
 use crate::error::Result;
+use crate::memory;
 use crate::pool::{self, TASK_ROWS};
-use crate::rank::distinct_integers;
-use crate::simd::{for_each_row, look_up, vectorized};
-use crate::{count, memory};
+use crate::rank::{Numbered, number_if_many};
+use crate::simd::{for_each_row, vectorized};
 
 /// Sorted values; as plain integers if they all fit.
 pub enum Distinct {
@@ -28,56 +31,34 @@ impl Distinct {
 
 /// The distinct values of a column, and each row's position among them.
 pub fn factorize(column: Column) -> Result<(Distinct, Vec<u32>)> {
-    if column.dtype().is_err() {
-        return by_dictionary(column);
-    }
-    if !holds_many_integers(column) {
-        let classes = count::classes(column, usize::MAX)?;
-        let codes = encode(column, &classes)?;
-        return Ok((Distinct::of(classes)?, codes));
-    }
+    column.shared_cells(&[])?;
     if let Some((first, span)) = narrow_span(column)? {
         return by_bitmap(column, first, span);
     }
-    let (classes, codes) = distinct_integers(column)?;
-    Ok((Distinct::of(classes)?, codes))
-}
-
-/// Text and categories cost most when first met, so they are read once and renumbered after.
-fn by_dictionary(column: Column) -> Result<(Distinct, Vec<u32>)> {
-    let classes = Classes::new(Window::default());
-    let mut codes = pool::fill_blocks(column.shared_cells(&[])?, || {
-        let mut reader = LabelReader::new(column, &classes);
-        move |start, codes: &mut [u32]| reader.read(start, codes)
-    })?;
-    let sorted = classes.into_sorted(|_| true)?;
+    let (sorted, mut codes) = match number_if_many(column)? {
+        Some((labels, codes)) => (sorted_classes(labels)?, codes),
+        None => by_dictionary(column)?,
+    };
     let mut positions = memory::zeroed(sorted.len())?;
     sorted.iter().zip(0..).for_each(|((_, code), position)| positions[*code as usize] = position);
-    pool::map(
-        codes.chunks_mut(TASK_ROWS),
-        || (),
-        |(), codes| {
-            look_up(codes, &positions);
-            Ok(())
-        },
-    )?;
+    renumber(&mut codes, &positions)?;
     Ok((Distinct::of(memory::collect(sorted.into_iter().map(|(label, _)| label))?)?, codes))
 }
 
-/// Whether many values occur once in a sample. Their share estimates that of the rows whose value
-/// the sample lacks, however skewed the values are.
-fn holds_many_integers(column: Column) -> bool {
-    let (rows, len) = (column.cells(), (column.cells() / 128).min(1 << 14));
-    if len < 64 || column.dtype().map_or(true, |dtype| dtype.is_float() || dtype.size() < 2) {
-        return false;
-    }
-    let mut keys: Vec<_> = (0..len).map(|index| column.key(index * (rows / len))).collect();
-    keys.sort_unstable();
-    keys.chunk_by(PartialEq::eq).filter(|same| same.len() == 1).count() > len / 4
+fn by_dictionary(column: Column) -> Result<Numbered> {
+    let classes = Classes::new(Window::default());
+    let codes = pool::fill_blocks(column.cells(), || {
+        let mut reader = LabelReader::new(column, &classes);
+        move |start, codes: &mut [u32]| reader.read(start, codes)
+    })?;
+    Ok((classes.into_sorted(|_| true)?, codes))
 }
 
 /// The lowest value and the length of the range, if a bit for each takes less room than the codes.
 fn narrow_span(column: Column) -> Result<Option<(i64, usize)>> {
+    if column.dtype().is_err() {
+        return Ok(None);
+    }
     let rows = column.cells();
     let widest = rows.saturating_mul(16).min(u32::MAX as usize) as u64;
     let join = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
@@ -101,21 +82,24 @@ fn narrow_span(column: Column) -> Result<Option<(i64, usize)>> {
 /// is then the number of bits before its own.
 fn by_bitmap(column: Column, first: i64, span: usize) -> Result<(Distinct, Vec<u32>)> {
     let (rows, words) = (column.cells(), span.div_ceil(64));
-    let place = move |value: i64| {
-        let distance = (value.wrapping_sub(first) as usize).min(span - 1);
-        (distance / 64, 1u64 << (distance % 64))
-    };
+    let distance = move |value: i64| (value.wrapping_sub(first) as usize).min(span - 1);
     let tasks = pool::spans(0..rows, TASK_ROWS);
     let (_, bitmaps) = pool::run((rows / words).max(1), tasks, Vec::new, |bitmap, rows| {
         let (bitmap, mut values) = (memory::scratch::<u64>(bitmap, words)?, [0; BLOCK]);
+        // Groups numbered without gaps soon all show, and later rows then add nothing.
+        if words <= BLOCK
+            && bitmap.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() == span
+        {
+            return Ok(());
+        }
         for block in pool::spans(rows, BLOCK) {
             column.small_wholes(block.start, &mut values[..block.len()])?;
             for_each_row(
                 block.len().min(BLOCK),
                 #[inline(always)]
                 |row| {
-                    let (word, bit) = place(values[row]);
-                    bitmap[word] |= bit;
+                    let bit = distance(values[row]);
+                    bitmap[bit / 64] |= 1 << (bit % 64);
                 },
             );
         }
@@ -133,15 +117,20 @@ fn by_bitmap(column: Column, first: i64, span: usize) -> Result<(Distinct, Vec<u
             bits &= bits - 1;
         }
     }
+    let has_gaps = distinct.len() < span;
     let codes = pool::fill_blocks(rows, || {
         let (ranked, mut values) = (&ranked[..], [0; BLOCK]);
         move |start, codes: &mut [u32]| {
             column.small_wholes(start, &mut values[..codes.len()])?;
-            vectorized!(for (code, (word, bit)) in
-                codes.iter_mut().zip(values.iter().map(|&value| place(value)))
-            {
-                let (bits, before) = ranked[word];
-                *code = before + (bits & (bit - 1)).count_ones();
+            vectorized!({
+                codes
+                    .iter_mut()
+                    .zip(&values)
+                    .for_each(|(code, &value)| *code = distance(value) as u32);
+                for code in codes.iter_mut().filter(|_| has_gaps) {
+                    let (bits, before) = ranked[*code as usize / 64];
+                    *code = before + (bits & ((1 << (*code % 64)) - 1)).count_ones();
+                }
             });
             Ok(())
         }

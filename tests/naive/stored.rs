@@ -214,7 +214,10 @@ impl Palette {
             Self::Numbers(dtype, patterns) => {
                 patterns.iter().map(|&bits| Number::of(*dtype, bits).label()).collect()
             }
-            Self::Words(words) => words.iter().map(|word| word.clone().map(Label::Text)).collect(),
+            Self::Words(words) => words
+                .iter()
+                .map(|word| word.as_ref().map(|word| Label::Text(word.into())))
+                .collect(),
         }
     }
 
