@@ -512,3 +512,8 @@ def test_tiny_batches_cost_amortised_constant_work(monkeypatch):
     assert copied[0] < 600 * 20_000
     assert scores._state.stores[0].part_count < 200
     assert (counts.total, scores.roc_auc_score()) == (20_000, 0.50005)
+
+
+def test_labels_of_a_brier_method_may_vouch_for_an_absent_pos_label():
+    counts = ScoreCounts([0, 2], [0.5, 0.5], pos_label=1)
+    assert counts.brier_score_loss(labels=[0, 1, 2]) == 0.25

@@ -239,3 +239,16 @@ def test_text_that_is_not_unicode():
     for labels in (broken, ["a", "\ud800"], np.array(["a", "\ud800"])):
         with refused("y_true", 1):
             fastclf.accuracy_score(labels, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted"),
+    [
+        (2 * np.eye(4), 3 * np.eye(4)),
+        (np.full((4, 4), 2), np.full((4, 4), 3)),
+        (np.full((4, 4), 2), np.eye(4)),
+    ],
+)
+def test_masks_of_different_classes_are_no_indicators(true, predicted):
+    with pytest.raises(ValueError, match="multilabel indicators"):
+        fastclf.accuracy_score(true, predicted)

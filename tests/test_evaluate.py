@@ -405,3 +405,13 @@ def test_a_missing_scikit_learn_names_the_package(monkeypatch):
     ):
         with pytest.raises(ModuleNotFoundError, match="pip install scikit-learn"):
             call()
+
+
+@pytest.mark.parametrize("pattern", ["{}.0", "p_{}.0", "p{}_fold1"])
+def test_titles_that_end_alike_are_no_other_order(pattern):
+    true, scores = np.arange(60.0) % 3, multiclass(60)[1]
+    frame = pd.DataFrame(scores, columns=list(map(pattern.format, range(3))))
+    assert evaluate(true, y_score=frame).metrics == evaluate(true, y_score=scores).metrics
+    if pattern.endswith(".0"):
+        with pytest.raises(ValueError, match="another order"):
+            evaluate(true, y_score=frame.iloc[:, ::-1])

@@ -313,7 +313,7 @@ def test_what_is_no_label_never_becomes_a_class(tmp_path, texts, message):
         (["y,q\n1,1\n2,2\nother,2\n1,1\n"], ["1", "2", "other"], 0.75),
         (["y,q\n01,10\n10,10\n11,11\n11,11\n"], ["01", "10", "11"], 0.75),
         (["y,q\n01,1\n1,01\n"], ["01", "1"], 0),
-        (["y,q\n1,1\n", "y,q\n", "y,q\nother,1\n"], ["1", "other"], 0.5),
+        (["y,q\n1,1\n", "y,q\n", "y,q\nother,1\n1,2\n"], ["1", "2", "other"], 1 / 3),
         (["y,q\n", "y,q\n1,1\n2,1\n"], [1, 2], 0.5),
         (["y,q\nNA,NA\n", "y,q\nDE,NA\n"], ["DE", "NA"], 0.5),
         (["y,q\ny,q\ny,y\n"], ["q", "y"], 0.5),
@@ -367,3 +367,24 @@ def test_quoted_lines_and_tabs_in_a_tsv_are_one_cell(tmp_path):
     frame = pd.DataFrame({"y": [0, 0, 1, 1], "p": [0.2, 0.6, 0.6, 0.9], "note": notes})
     report = evaluate("y", y_score="p", data=write(frame, tmp_path / "data.tsv"))
     assert (report.rows, report.metrics["roc_auc_score"]) == (4, 0.875)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("y,q\nno,0\nyes,1\n", "a.csv"),
+        ("y,q\ncat,0.13\ndog,0.92\n", "a.csv"),
+        ("y,q\ntrue,T\nfalse,F\n", "a.csv"),
+        ('{"y": "cat", "q": 0}\n{"y": "dog", "q": 1}\n', "a.jsonl"),
+    ],
+)
+def test_names_against_numbers_are_refused(tmp_path, text, name):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(ValueError, match="text labels and numbers cannot be mixed"):
+        evaluate("y", "q", data=tmp_path / name)
+
+
+def test_numbers_may_follow_many_rows_of_words(tmp_path):
+    (tmp_path / "a.csv").write_text("y,q\n" + "other,1\n" * 30_000 + "1,1\n")
+    with pytest.warns(fastclf.UndefinedMetricWarning):
+        assert evaluate("y", "q", data=tmp_path / "a.csv").metrics["accuracy_score"] == 1 / 30_001

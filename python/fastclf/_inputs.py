@@ -137,22 +137,33 @@ def spread(per_row: Column | None, shape: tuple[int, ...], name: str) -> Array |
 
 
 def with_indicators(kernel: Callable[..., _Result], *matrices: Any) -> _Result:
-    """Run a kernel on multilabel matrices, which may say no with 0 or -1 and yes with any value."""
+    """Run a kernel on multilabel matrices, which may say no with 0 or -1 and yes with one value."""
     try:
         return kernel(*matrices)
     except _core.NotIndicatorError:
-        return kernel(*map(_as_zero_and_one, matrices))
+        values = list(map(_values_of, matrices))
+        said = [own - {-1, 0} for own in values]
+        marks = set().union(*(own for own in said if len(own) == 1))
+        # Yes may be 1 in one mask and 255 in the other. Masks of 0/2 and 0/3 name two classes,
+        # and so may a mask of nothing but 2 against one of 0/1.
+        if all(len(own) > 1 or own <= {-1, 0, 1} for own in values):
+            marks -= {1}
+        if len(marks) > 1:
+            raise
+        return kernel(*map(_as_zero_and_one, matrices, values))
 
 
-def _as_zero_and_one(matrix: Any) -> Any:
-    """The matrix as booleans, or unchanged for the kernel to name its first bad row."""
-    stored = matrix.data if is_sparse(matrix) else matrix
+def _values_of(matrix: Any) -> set[Any]:
+    """Its values; at least three if there are more. Empty if they cannot be read."""
     try:
-        values = set(_core.classes(stored, "the matrix", 3))
+        values = set(_core.classes(matrix.data if is_sparse(matrix) else matrix, "the matrix", 3))
     except ValueError:
-        return matrix
-    if is_sparse(matrix):
-        values.add(0)
+        return set()
+    return values | {0} if is_sparse(matrix) else values
+
+
+def _as_zero_and_one(matrix: Any, values: set[Any]) -> Any:
+    """The matrix as booleans, or unchanged for the kernel to name its first bad row."""
     if values and values <= {-1, 1}:
         return matrix == 1
     marks = list(values - {0})

@@ -143,7 +143,7 @@ class ScoreCounts(Accumulator[Scores]):
     def _labels_of_columns(self, labels: Data) -> Data:
         """`labels`, for a metric whose function ignores them with a single column of scores."""
         check_sequence("labels", labels)
-        return labels if self._state.width > 1 else None
+        return labels if self._state.width > 1 or self._settings["pos_label"] is not None else None
 
     def _counted(self) -> Scores:
         state = self._dealt()

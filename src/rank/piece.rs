@@ -82,7 +82,7 @@ pub struct Piece {
 impl Piece {
     /// There must be a level.
     pub fn new(plan: Plan, mut levels: Levels, bounds: [Sides<f64>; 2]) -> Self {
-        let steps = [0, 1, levels.len - 1].map(|level| levels.weight(level));
+        let steps = [0, 1, usize::MAX].map(|level| levels.weight(level.min(levels.len - 1)));
         if plan.shape != Shape::Levels {
             accumulate(plan, &mut levels);
         }

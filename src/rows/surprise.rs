@@ -24,6 +24,7 @@ pub fn surprise(probability: f64, margin: f64) -> f64 {
 /// Replaces a block of probabilities by values with the same sum as their surprises. Rows that
 /// happen together have the product of their probabilities, which takes one logarithm.
 pub fn pool_surprises(values: &mut [f64], margin: f64) {
+    assert!(values.len() <= BLOCK);
     let (groups, rest) = values.as_chunks_mut::<PRODUCTS>();
     vectorized!({
         let (mut products, mut shortfalls) = ([1.0; PRODUCTS], [0.0; PRODUCTS]);

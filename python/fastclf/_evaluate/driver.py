@@ -191,9 +191,10 @@ def _with_columns(plan: Plan, classes: list[Label], titles: list[Any]) -> Plan:
             for label in classes
             if re.search(rf"(^|[\W_]|(?<=[a-z])(?=\d)){re.escape(str(label))}\W?$", title, re.I)
         ]
-        for title in map(str, titles)
+        for title in (str(title).removesuffix(".0") for title in titles)
     ]
-    if all(named) and any(label not in found for label, found in zip(classes, named, strict=False)):
+    names_all = all(named) and len(set(chain(*named))) == len(classes)
+    if names_all and any(label not in found for label, found in zip(classes, named, strict=False)):
         raise ValueError(
             f"the score columns {describe(titles)} seem to be named for the classes "
             f"{describe(classes)} in another order; list them in that order, or pass labels"

@@ -46,7 +46,7 @@ _EXACT = (
 _NO_ROWS_INSIDE = (
     "CASE WHEN contains({0}, chr(10)) AND regexp_full_match({0}, '{1}') "
     "THEN error('a quote in field {2} closes on a later line, which hides the rows between; "
-    "remove stray quotes, or quote such cells and double the quotes in them') ELSE true END"
+    "remove stray quotes, or if the cell is meant, save the file with commas') ELSE true END"
 )
 
 

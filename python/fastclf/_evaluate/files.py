@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -60,16 +61,38 @@ class Files:
     @cached_property
     def holds_text_labels(self) -> bool:
         columns = [(layout, field) for layout, field in self._label_fields() if field.is_text]
+        seen = self._sample(columns)
+        if not spelling.has_words(seen):
+            # Now, since a column that is text only for its gaps would fail in more puzzling ways.
+            self._check_cells(seen, columns)
+        elif not spelling.has_numbers(seen):
+            self._check_numbers_occur(columns)
+        return bool(seen)
+
+    def _sample(self, columns: list[tuple[Layout, Field]]) -> set[str]:
         seen: set[str] = set()
         for layout, field in columns:
             with reading(layout.path):
-                sample = layout.sample(self._connection, field)
-            if spelling.has_words(sample):
-                return True
-            seen |= sample
-        # Now, since a column that is text only for its gaps would fail in more puzzling ways.
-        self._check_cells(seen, columns)
-        return bool(seen)
+                seen |= layout.sample(self._connection, field)
+            if spelling.has_words(seen):
+                break
+        return seen
+
+    def _check_numbers_occur(self, text_columns: list[tuple[Layout, Field]]) -> None:
+        """Of the labels 1, 2 and "other", a column may hold only numbers. Names match no ids."""
+        columns = [(layout, field) for layout, field in self._label_fields() if not field.is_text]
+        numbers = self._sample(columns)
+        if not numbers:
+            return
+        for layout, field in text_columns:
+            with reading(layout.path):
+                if layout.find(self._connection, field, {*numbers, *map(json.dumps, numbers)}):
+                    return
+        first, second = (f"{f.name!r} of {own.path}" for own, f in (text_columns[0], columns[0]))
+        raise ValueError(
+            f"text labels and numbers cannot be mixed: column {first} holds text, but none of "
+            f"the values of column {second}, such as {min(numbers):.40}"
+        )
 
     def pieces(self, rows: float, limit: float) -> Iterator[Piece]:
         text_labels = not all(self._have_types) and self.holds_text_labels

@@ -31,6 +31,11 @@ def has_words(texts: Iterable[str]) -> bool:
     return any(text not in _GAPS and _value(text) is None for text in texts)
 
 
+def has_numbers(texts: Iterable[str]) -> bool:
+    """Booleans count as numbers."""
+    return any(_value(text) is not None for text in texts)
+
+
 def gaps(texts: Collection[str]) -> set[str]:
     """The cells that would stand for a missing value among `texts`."""
     found = _GAPS.intersection(texts)
