@@ -73,3 +73,14 @@ def test_fractional_weights_never_make_a_curve_dip_or_drift(shape, spread):
         assert_allclose(sums, steps.cumsum(), rtol=1e-12)
     fpr, tpr, _ = fastclf.roc_curve(true, scores, sample_weight=weights)
     assert fpr[-1] == tpr[-1] == 1
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_curves_long_enough_to_free_rows_on_the_way(is_sorted):
+    rng, rows = np.random.default_rng(6), (1 << 22) + 1234
+    rising, scores = rng.random(rows) < 0.3, np.arange(rows) if is_sorted else rng.permutation(rows)
+    true, hits = rising[scores], rising[::-1].cumsum()
+    precision, _, cuts = fastclf.precision_recall_curve(true, scores)
+    assert np.array_equal(cuts, np.arange(rows))
+    assert np.array_equal(precision[-2::-1], hits / np.arange(1, rows + 1))
+    assert np.array_equal(fastclf.confusion_matrix_at_thresholds(true, scores)[3], hits)

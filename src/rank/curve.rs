@@ -16,6 +16,9 @@ use crate::memory;
 use crate::pool::{self, lock};
 use crate::sum::{Count, Weight};
 
+/// Smaller buffers go back to the allocator, which keeps them, and not to the system.
+const FEWEST_FREEING_POINTS: usize = 1 << 22;
+
 pub struct Curve {
     pub x: Vec<f64>,
     pub y: Vec<f64>,
@@ -37,36 +40,47 @@ impl Scored<'_> {
                 Ok(())
             })
         } else if self.weights.is_some() {
-            Curve::of(&Partition::<u64, f64>::by_key(self)?, plan)
+            Curve::of(Partition::<u64, f64>::by_key(self)?, plan)
         } else if dtype.size() <= size_of::<u32>() {
-            Curve::of(&Partition::<u32, ()>::by_key(self)?, plan)
+            Curve::of(Partition::<u32, ()>::by_key(self)?, plan)
         } else {
-            Curve::of(&Partition::<u64, ()>::by_key(self)?, plan)
+            Curve::of(Partition::<u64, ()>::by_key(self)?, plan)
         }
     }
 }
 
 impl Curve {
-    fn of<K: Key, W: Weight>(partition: &Partition<K, W>, plan: Plan) -> Result<Self> {
+    fn of<K: Key, W: Weight>(mut partition: Partition<K, W>, plan: Plan) -> Result<Self> {
         let (buckets, before) = (partition.buckets.len(), partition.weights_before());
         let before = |bucket: usize| before[bucket].map(Count::to_f64);
         let has_negative_weight = partition.has_negative_weight;
         let plan = Plan { totals: before(buckets), has_negative_weight, ..plan };
-        let room = (0..buckets).map(|bucket| Sorter::room(partition, bucket)).sum();
+        let room = (0..buckets).map(|bucket| Sorter::room(&partition, bucket)).sum();
+        let add_pieces =
+            |partition: &Partition<K, W>, turns: Range<usize>, joiner: &Mutex<Joiner>| {
+                let add = |sorter: &mut Sorter<W>, turn: usize| {
+                    let bucket = if plan.rises() { buckets - 1 - turn } else { turn };
+                    let mut levels = lock(joiner).spare.pop().unwrap_or_default();
+                    sorter.fill(partition, bucket, &mut levels)?;
+                    let bounds = [before(bucket), before(bucket + 1)];
+                    Joiner::add(
+                        joiner,
+                        turn,
+                        (levels.len > 0).then(|| Piece::new(plan, levels, bounds)),
+                    );
+                    Ok(())
+                };
+                pool::map(turns, Sorter::default, add).map(drop)
+            };
         Self::build(plan, room, buckets, |joiner| {
-            pool::map(0..buckets, Sorter::default, |sorter, turn| {
-                let bucket = if plan.rises() { buckets - 1 - turn } else { turn };
-                let mut levels = lock(joiner).spare.pop().unwrap_or_default();
-                sorter.fill(partition, bucket, &mut levels)?;
-                let bounds = [before(bucket), before(bucket + 1)];
-                Joiner::add(
-                    joiner,
-                    turn,
-                    (levels.len > 0).then(|| Piece::new(plan, levels, bounds)),
-                );
-                Ok(())
-            })?;
-            Ok(())
+            if room < FEWEST_FREEING_POINTS {
+                return add_pieces(&partition, 0..buckets, joiner);
+            }
+            // The last points then take the memory of rows that are done with.
+            let last = buckets / 4;
+            add_pieces(&partition, 0..buckets - last, joiner)?;
+            partition.keep_only(if plan.rises() { 0..last } else { buckets - last..buckets });
+            add_pieces(&partition, buckets - last..buckets, joiner)
         })
     }
 

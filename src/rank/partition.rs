@@ -3,6 +3,8 @@
 //! Each chunk of rows is counting-sorted into its own stretch of one buffer. That wastes no space,
 //! and the layout depends on the input alone, never on the threads.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
 use super::chunk::{Unsorted, split_by_class};
@@ -122,6 +124,22 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         let whole = parts.into_iter().reduce(Part::join);
         let Part { buckets, has_negative_weight } = whole.map_or_else(|| Part::new(buckets), Ok)?;
         Ok(Self { items, chunk_rows, starts, splitters: None, buckets, has_negative_weight })
+    }
+
+    /// Gives back the memory of all other buckets, which then read as empty.
+    pub fn keep_only(&mut self, buckets: Range<usize>) {
+        let stride = 2 * self.buckets.len() + 2;
+        let kept = |starts: &[u32]| [buckets.start, buckets.end].map(|bucket| starts[2 * bucket]);
+        let lengths = self.starts.chunks(stride).map(kept).map(|[start, end]| end - start);
+        let (chunks, longest) = (lengths.len(), lengths.max().unwrap_or(0) as usize);
+        for (chunk, starts) in self.starts.chunks_mut(stride).enumerate() {
+            let ([start, end], base) = (kept(starts), chunk * self.chunk_rows);
+            self.items.copy_within(base + start as usize..base + end as usize, chunk * longest);
+            starts.iter_mut().for_each(|place| *place = (*place).clamp(start, end) - start);
+        }
+        self.chunk_rows = longest;
+        self.items.truncate(chunks * longest);
+        self.items.shrink_to_fit();
     }
 
     /// The key of a bucket that can hold no other.
