@@ -32,7 +32,7 @@ impl<'a> Grid<'a> {
     /// For every row and column within `shape`, the `cell_size` bytes at their offset by `strides`
     /// must stay readable for `'a`. Python code can write to them meanwhile, which Rust formally
     /// forbids and no binding can prevent. Kernels keep that harmless: they check a copy of each
-    /// value, and index with bounds checks.
+    /// value that picks a place, and index with bounds checks.
     pub unsafe fn new(
         start: *const u8,
         [rows, width]: [usize; 2],
