@@ -102,14 +102,16 @@ impl<T> Scanner<'_, T> {
             self.pair = None;
         }
         let (mut truth, mut predicted, mut weights) =
-            ([0; BLOCK], [0; BLOCK], [W::zeroed(); BLOCK]);
-        for block in pool::spans(rows, BLOCK) {
+            ([0; 2 * BLOCK], [0; 2 * BLOCK], [W::zeroed(); 2 * BLOCK]);
+        // Longer blocks cost less per row, but with weights too they would crowd the cache.
+        let block_rows = if W::IS_UNIT { 2 * BLOCK } else { BLOCK };
+        for block in pool::spans(rows, block_rows) {
             let len = block.len();
             self.readers[0].read(block.start, &mut truth[..len])?;
             self.readers[1].read(block.start, &mut predicted[..len])?;
             W::read(self.input.weights, block.start, &mut weights[..len])?;
             let columns = [self.input.truth, self.input.predicted];
-            let upcoming = columns.map(|column| column.upcoming(block.start + 5 * BLOCK / 2));
+            let upcoming = columns.map(|column| column.upcoming(block.start + 5 * block_rows / 2));
             table.add(&mut truth[..len], &mut predicted[..len], &weights[..len], upcoming)?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::column::{BLOCK, Upcoming};
+use crate::column::Upcoming;
 use crate::error::Result;
 use crate::memory;
 use crate::simd::vectorized;
@@ -167,6 +167,8 @@ pub struct PairsTable<C> {
     side: usize,
     square: Cells<C>,
     others: HashMap<(u32, u32), C>,
+    /// Where each row of the current block is counted.
+    slots: Vec<u32>,
 }
 
 impl<C: Count> PairsTable<C> {
@@ -195,7 +197,12 @@ impl<C: Count> Table<C> for PairsTable<C> {
 
     fn new(codes: usize, rows: usize) -> Result<Self> {
         let cells = Self::cells(codes, rows);
-        Ok(Self { side: cells.isqrt(), square: Cells::new(cells)?, others: HashMap::new() })
+        Ok(Self {
+            side: cells.isqrt(),
+            square: Cells::new(cells)?,
+            others: HashMap::new(),
+            slots: Vec::new(),
+        })
     }
 
     fn add<W: Weight<Count = C>>(
@@ -206,7 +213,7 @@ impl<C: Count> Table<C> for PairsTable<C> {
         upcoming: [Upcoming; 2],
     ) -> Result<()> {
         let (slot, side) = (self.square.slot(), self.side as u32);
-        let slots = &mut [0; BLOCK][..truth.len()];
+        let slots = memory::scratch(&mut self.slots, truth.len())?;
         let pairs = truth.iter().zip(&*predicted);
         let highest = vectorized!(slots.iter_mut().zip(pairs.clone()).enumerate().fold(
             0,
