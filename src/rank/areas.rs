@@ -147,21 +147,31 @@ pub fn sweep_sorted<K: Key, W: Weight, C: PairCount>(
     sweep: Sweep<C>,
     sorted_positives: bool,
 ) -> Areas<C> {
-    match (sorted_positives, sweep.wants_only_pairs()) {
-        (true, true) => sweep_as::<K, W, C, true, true>(sorted, between, sweep),
-        (true, false) => sweep_as::<K, W, C, true, false>(sorted, between, sweep),
-        (false, true) => sweep_as::<K, W, C, false, true>(sorted, between, sweep),
-        (false, false) => sweep_as::<K, W, C, false, false>(sorted, between, sweep),
-    }
+    let run = match (sorted_positives, sweep.wants()) {
+        (true, (false, false)) => sweep_as::<K, W, C, _, true, false, false>,
+        (false, (false, false)) => sweep_as::<K, W, C, _, false, false, false>,
+        (true, (true, false)) => sweep_as::<K, W, C, _, true, true, false>,
+        (true, _) => sweep_as::<K, W, C, _, true, true, true>,
+        (false, _) => sweep_as::<K, W, C, _, false, true, true>,
+    };
+    run(sorted, between, sweep)
 }
 
 #[inline(never)]
-fn sweep_as<K: Key, W: Weight, C: PairCount, const POSITIVES: bool, const ONLY_PAIRS: bool>(
+fn sweep_as<
+    K: Key,
+    W: Weight,
+    C: PairCount,
+    B: Copy + Into<W::Count>,
+    const POSITIVES: bool,
+    const PRECISION: bool,
+    const AS_WANTED: bool,
+>(
     sorted: &[Item<K, W>],
-    between: &[[impl Copy + Into<W::Count>; 2]],
+    between: &[[B; 2]],
     sweep: Sweep<C>,
 ) -> Areas<C> {
-    let mut sweep = if ONLY_PAIRS { sweep.only_pairs() } else { sweep };
+    let mut sweep = if AS_WANTED { sweep } else { sweep.without_detail(PRECISION) };
     let sides =
         |own, other| if POSITIVES { Sides::new(own, other) } else { Sides::new(other, own) };
 

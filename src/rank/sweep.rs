@@ -154,14 +154,15 @@ impl<C: PairCount> Sweep<C> {
         Self { areas: Areas::new(totals), above, scale: totals.map(C::scale), wanted }
     }
 
-    pub fn wants_only_pairs(&self) -> bool {
-        !(self.wanted.precision || self.wanted.detail)
+    /// Whether precision is wanted, and whether the details are.
+    pub fn wants(&self) -> (bool, bool) {
+        (self.wanted.precision, self.wanted.detail)
     }
 
-    /// Tells the compiler so, which frees the registers of all other sums.
+    /// Tells the compiler so, which frees the registers of the other sums.
     #[inline(always)]
-    pub fn only_pairs(self) -> Self {
-        Self { wanted: Wanted::default(), ..self }
+    pub fn without_detail(self, precision: bool) -> Self {
+        Self { wanted: Wanted { precision, ..Wanted::default() }, ..self }
     }
 
     /// Passes rows of one score. Rows of one class may be passed together if no row of the other
