@@ -10,9 +10,14 @@ pub fn too_large<T>(len: usize) -> Error {
 }
 
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    let mut items = bytemuck::try_zeroed_vec(len).map_err(|()| too_large::<T>(len))?;
+    let mut items = sparsely_used(len)?;
     advise_huge_pages(&mut items);
     Ok(items)
+}
+
+/// Zeros of which few will be touched. Huge pages would have all of them mapped.
+pub fn sparsely_used<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| too_large::<T>(len))
 }
 
 pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {

@@ -29,7 +29,7 @@ fn by_group<W: Weight<Count: PairCount>>(
     let most_buckets = (scored.scores.cells() / BUCKET_ROWS).clamp(1, MOST_BUCKETS);
     let bucket_groups = groups.div_ceil(most_buckets).next_power_of_two();
     let (shift, buckets) = (bucket_groups.ilog2(), groups.div_ceil(bucket_groups).max(1));
-    let partition = Partition::<u64, W, i64>::new(scored, buckets, &[], |block, out| {
+    let partition = Partition::<u64, W, i64>::new(scored, buckets, |block, out| {
         for (bucket, &group) in out.iter_mut().zip(&*block.tags) {
             *bucket = (group as usize >> shift).min(buckets - 1) as u32;
         }

@@ -66,7 +66,9 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         // Bare keys that are all equal say no more than their number does.
         let lanes = 0..if Item::<K, W, T>::IS_BARE { 2 * splitters.buckets() } else { 0 };
         let count_only: Vec<_> = lanes.map(|lane| splitters.only_key(lane / 2).is_some()).collect();
-        let partition = Self::new(source, splitters.buckets(), &count_only, route)?;
+        let moves_few = Item::<K, W, T>::IS_BARE && splitters.is_mostly_ties;
+        let items = if moves_few { memory::sparsely_used(rows) } else { memory::zeroed(rows) }?;
+        let partition = Self::within(items, source, splitters.buckets(), &count_only, route)?;
         Ok(Self { splitters: Some(splitters), ..partition })
     }
 
@@ -83,22 +85,30 @@ impl<K: Key, W: Weight, T: Tag> Partition<K, W, T> {
         })
     }
 
-    /// `route` gives each item of a block a bucket below `buckets`. The items of lanes marked in
-    /// `count_only` may be left unwritten.
+    /// `route` gives each item of a block a bucket below `buckets`.
     pub fn new(
+        source: &dyn Source<K, W, T>,
+        buckets: usize,
+        route: impl Fn(&Block<K, W, T>, &mut [u32]) + Sync,
+    ) -> Result<Self> {
+        if buckets == 1 && source.rows() <= 2 * FEWEST_CHUNK_ROWS {
+            return Self::unsplit(source);
+        }
+        Self::within(memory::zeroed(source.rows())?, source, buckets, &[], route)
+    }
+
+    /// The items of lanes marked in `count_only` may be left unwritten.
+    fn within(
+        mut items: Vec<Item<K, W, T>>,
         source: &dyn Source<K, W, T>,
         buckets: usize,
         count_only: &[bool],
         route: impl Fn(&Block<K, W, T>, &mut [u32]) + Sync,
     ) -> Result<Self> {
         let (rows, stride) = (source.rows(), 2 * buckets + 2);
-        if buckets == 1 && rows <= 2 * FEWEST_CHUNK_ROWS {
-            return Self::unsplit(source);
-        }
         let chunk_rows = (buckets * RUN_BYTES / size_of::<Item<K, W, T>>().max(8))
             .max(FEWEST_CHUNK_ROWS)
             .next_multiple_of(BLOCK);
-        let mut items = memory::zeroed(rows)?;
         let mut starts = memory::zeroed(rows.div_ceil(chunk_rows) * stride)?;
         // A task spans several huge pages, so that threads seldom wait on the same page fault.
         let task_chunks = ((rows / 16).min(1 << 19) / chunk_rows).max(1);

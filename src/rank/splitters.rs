@@ -45,6 +45,8 @@ pub struct Splitters {
     cells: Cells,
     table: Vec<u32>,
     steps: u32,
+    /// Whether nearly all of the sample has keys with a bucket of their own.
+    pub is_mostly_ties: bool,
 }
 
 impl Splitters {
@@ -70,7 +72,7 @@ impl Splitters {
         let steps = usize::BITS - most_inside.leading_zeros();
         memory::reserve(&mut keys, 1 << steps)?;
         keys.resize(len + (1 << steps), u64::MAX);
-        Ok(Self { keys, len, cells, table, steps })
+        Ok(Self { keys, len, cells, table, steps, is_mostly_ties: false })
     }
 
     /// About `buckets` buckets of equal mass. A key that is common gets one of its own.
@@ -98,7 +100,11 @@ impl Splitters {
         }
         keys.sort_unstable();
         keys.dedup();
-        Self::with_cells(keys, cells)
+        let rows_with =
+            |key| sample.partition_point(|&k| k <= key) - sample.partition_point(|&k| k < key);
+        let alone = keys.windows(2).filter(|pair| pair[0] + 1 == pair[1]);
+        let tied: usize = alone.map(|pair| rows_with(pair[0])).sum();
+        Ok(Self { is_mostly_ties: tied > len - len / 32, ..Self::with_cells(keys, cells)? })
     }
 
     pub fn buckets(&self) -> usize {
